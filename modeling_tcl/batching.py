@@ -1,0 +1,78 @@
+"""The model's input fields, and padding feature rows into one batch.
+
+A *row* is one encoder input with all of the aspects that are judged from it: a sentence under shared encoding, one
+aspect of a sentence otherwise.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from .tagging import IGNORED
+
+Row = dict[str, Any]
+
+PIECE_FIELDS = ("input_ids", "attention_mask", "token_type_ids", "span_tags")  # [sentences, pieces]
+WORD_FIELDS = ("word_starts", "word_ends", "key_phrase_mask", "pos_ids")  # [sentences, words]
+ASPECT_FIELDS = ("relation_ids", "aspect_mask", "aspect_distances")  # [aspects, words]; a list of them in a row
+
+
+class Shape(NamedTuple):
+    sentences: int
+    pieces: int
+    aspects: int
+    words: int
+
+
+def shape_of(rows: Sequence[Row]) -> Shape:
+    """The smallest shape that holds `rows`. No side is 0, so a batch without aspects still runs every layer."""
+    return Shape(
+        sentences=max(len(rows), 1),
+        pieces=max([1, *(len(row["input_ids"]) for row in rows)]),
+        aspects=max(sum(len(row.get("relation_ids", ())) for row in rows), 1),
+        words=max([1, *(len(row.get("word_starts", ())) for row in rows)]),
+    )
+
+
+def collate(rows: Sequence[Row], *, pad_token_id: int, shape: Shape | None = None) -> dict[str, torch.Tensor]:
+    """Pad on the right up to `shape`. Filler aspects have no words and the label that losses ignore."""
+    shape = shape or shape_of(rows)
+    fillers = {"input_ids": pad_token_id, "span_tags": IGNORED, "labels": IGNORED}
+
+    def pad(name: str, values: Sequence[Sequence[int]], *size: int) -> torch.Tensor:
+        array = np.full(size, fillers.get(name, 0), dtype=np.int64)
+        for index, value in enumerate(values):
+            array[index, : len(value)] = value
+        return torch.from_numpy(array)
+
+    batch = {}
+    for name in rows[0]:
+        values = [row[name] for row in rows]
+        if name in PIECE_FIELDS:
+            batch[name] = pad(name, values, shape.sentences, shape.pieces)
+        elif name in WORD_FIELDS:
+            batch[name] = pad(name, values, shape.sentences, shape.words)
+        elif name in ASPECT_FIELDS:
+            batch[name] = pad(name, [aspect for value in values for aspect in value], shape.aspects, shape.words)
+        elif name == "labels":
+            batch[name] = pad(name, [[label for value in values for label in value]], 1, shape.aspects)[0]
+    # An encoder row with nothing to attend to would give NaN in some attention kernels.
+    batch["attention_mask"][:, 0] = 1
+    if "relation_ids" in batch:
+        owners = [index for index, row in enumerate(rows) for _ in row["relation_ids"]]
+        batch["sentence_index"] = pad("sentence_index", [owners], 1, shape.aspects)[0]
+    return batch
+
+
+def batches_by_length(lengths: Sequence[int], max_pieces: int) -> Iterator[list[int]]:
+    """Indices grouped by similar length, with at most `max_pieces` in a padded batch."""
+    batch: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batch and (len(batch) + 1) * lengths[index] > max_pieces:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch

@@ -1,0 +1,152 @@
+"""The settings that a checkpoint stores in `config.json`."""
+
+from typing import Any
+
+from transformers import AutoConfig, PretrainedConfig
+
+FORMAT_VERSION = 1
+DEFAULT_LABELS = ("negative", "neutral", "positive")
+LOSS_NAMES = ("cross_entropy", "orthogonal", "syn_sem", "sem_syn", "key_phrase", "span")
+
+
+class TCLConfig(PretrainedConfig):
+    """Settings of `TCLModel`. The defaults are the paper's GloVe model (section 4.1).
+
+    Args:
+        encoding: "words" (word vectors and a BiLSTM), "pair" (`[CLS] X [SEP] A [SEP]`, one pass per aspect) or
+            "shared" (one pass per sentence).
+        encoder_config: The Hugging Face encoder's config, for "pair" and "shared".
+        hidden_size: Width of the TCL layers, the paper's 2d. The BiLSTM has half of it in each direction.
+        attention_size: Width of queries and keys: d_m in Eq 1, d in Eq 10.
+        relation_role: "query" is Eq 1 as printed, which is blind to the relations of other words; "key" is not.
+        residual: Adds a residual connection and LayerNorm around each layer (not in the paper).
+        scale_biaffine: Divides the scores of Eq 12-13 by sqrt(hidden_size) (not in the paper).
+        orthogonal_diagonal: False leaves the diagonal out of Eq 20, so that attention need not be one-hot.
+        pos_size, distance_size: Widths of the part-of-speech and aspect-distance embeddings of "words"; 0 is off.
+        finds_aspects: Adds the span-tagging head (not in the paper). Needs "shared".
+        orthogonal_weight, syn_sem_weight, sem_syn_weight, key_phrase_weight: α, β, β and γ of Eq 19.
+        key_phrase_temperature, syn_sem_temperature, sem_syn_temperature: τ1, τ2 and τ3.
+        calibration_temperature: Divides the logits outside training. Training sets it back to 1.
+    """
+
+    model_type = "tcl"
+    sub_configs = {"encoder_config": AutoConfig}
+    keys_to_ignore_at_inference = ["losses", "span_logits", "syntactic_vector", "semantic_vector"]
+
+    def __init__(
+        self,
+        *,
+        encoding: str = "words",
+        encoder_config: PretrainedConfig | dict[str, Any] | None = None,
+        num_words: int = 2,
+        vector_size: int = 300,
+        freeze_vectors: bool = True,
+        pos_size: int = 0,
+        distance_size: int = 0,
+        input_dropout: float = 0.0,
+        num_relations: int = 128,
+        relation_size: int = 30,
+        hidden_size: int = 100,
+        attention_size: int = 100,
+        num_biaffine_layers: int = 2,
+        relation_role: str = "query",
+        residual: bool = False,
+        scale_biaffine: bool = False,
+        orthogonal_diagonal: bool = True,
+        dropout: float = 0.1,
+        finds_aspects: bool = False,
+        label_smoothing: float = 0.0,
+        cross_entropy_weight: float = 1.0,
+        orthogonal_weight: float = 0.1,
+        syn_sem_weight: float = 0.5,
+        sem_syn_weight: float = 0.5,
+        key_phrase_weight: float = 0.5,
+        span_weight: float = 1.0,
+        key_phrase_temperature: float = 1.0,
+        syn_sem_temperature: float = 0.1,
+        sem_syn_temperature: float = 0.1,
+        calibration_temperature: float = 1.0,
+        format_version: int = FORMAT_VERSION,
+        **kwargs: Any,
+    ) -> None:
+        if format_version > FORMAT_VERSION:
+            raise ValueError(
+                f"This checkpoint has format {format_version}, but this code reads formats up to {FORMAT_VERSION}. "
+                "Upgrade tcl-absa."
+            )
+        if isinstance(encoder_config, dict):
+            encoder_config = AutoConfig.for_model(**encoder_config)
+        self.encoding = encoding
+        self.encoder_config = encoder_config
+        self.num_words = num_words
+        self.vector_size = vector_size
+        self.freeze_vectors = freeze_vectors
+        self.pos_size = pos_size
+        self.distance_size = distance_size
+        self.input_dropout = input_dropout
+        self.num_relations = num_relations
+        self.relation_size = relation_size
+        self.hidden_size = hidden_size
+        self.attention_size = attention_size
+        self.num_biaffine_layers = num_biaffine_layers
+        self.relation_role = relation_role
+        self.residual = residual
+        self.scale_biaffine = scale_biaffine
+        self.orthogonal_diagonal = orthogonal_diagonal
+        self.dropout = dropout
+        self.finds_aspects = finds_aspects
+        self.label_smoothing = label_smoothing
+        self.cross_entropy_weight = cross_entropy_weight
+        self.orthogonal_weight = orthogonal_weight
+        self.syn_sem_weight = syn_sem_weight
+        self.sem_syn_weight = sem_syn_weight
+        self.key_phrase_weight = key_phrase_weight
+        self.span_weight = span_weight
+        self.key_phrase_temperature = key_phrase_temperature
+        self.syn_sem_temperature = syn_sem_temperature
+        self.sem_syn_temperature = sem_syn_temperature
+        self.calibration_temperature = calibration_temperature
+        self.format_version = format_version
+        self._check_values()
+
+        if "id2label" not in kwargs and "num_labels" not in kwargs:
+            kwargs["id2label"] = dict(enumerate(DEFAULT_LABELS))
+        if kwargs.get("id2label") and not kwargs.get("label2id"):
+            kwargs["label2id"] = {label: int(index) for index, label in kwargs["id2label"].items()}
+        super().__init__(**kwargs)
+        # The stock pipeline needs the second model entry and, on transformers 4, the tokenizer's name.
+        self.tokenizer_class = "TCLTokenizer"
+        self.auto_map = {
+            "AutoConfig": "configuration.TCLConfig",
+            "AutoModel": "model.TCLModel",
+            "AutoModelForSequenceClassification": "model.TCLModel",
+        }
+        if encoder_config is None:
+            self.sub_configs = {}
+
+    def _check_values(self) -> None:
+        for name, choices in (("encoding", ("words", "pair", "shared")), ("relation_role", ("query", "key"))):
+            if getattr(self, name) not in choices:
+                raise ValueError(f"{name} is {getattr(self, name)!r}; it must be one of {', '.join(choices)}.")
+        if self.finds_aspects and self.encoding != "shared":
+            raise ValueError(f"finds_aspects needs shared encoding, but encoding is {self.encoding!r}.")
+        if self.encoding != "words" and (self.pos_size or self.distance_size):
+            raise ValueError('pos_size and distance_size apply only when encoding is "words".')
+        if self.encoding == "words" and self.hidden_size % 2:
+            raise ValueError(f"hidden_size is {self.hidden_size}; a BiLSTM needs an even width.")
+        for name, value in vars(self).items():
+            if name.endswith(("_temperature", "_layers")) and not value > 0:
+                raise ValueError(f"{name} is {value}; it must be above 0.")
+            if name.endswith(("_weight", "_size")) and not value >= 0:
+                raise ValueError(f"{name} is {value}; it must be 0 or more.")
+            if name.endswith(("dropout", "smoothing")) and not 0 <= value < 1:
+                raise ValueError(f"{name} is {value}; it must be at least 0 and below 1.")
+
+    @property
+    def label_names(self) -> list[str]:
+        """The labels in the order of the logits."""
+        names: Any = self.id2label
+        return [names[index] for index in sorted(names)]
+
+
+TCLConfig.register_for_auto_class()

@@ -1,0 +1,60 @@
+"""The two ways to the contextual features H (section 3): a Hugging Face encoder, or word vectors and a BiLSTM."""
+
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+
+from .aspect_tree import NUM_DISTANCES
+from .configuration import TCLConfig
+from .key_phrases import POS_TAGS
+
+
+def without_pooler(encoder: PreTrainedModel) -> PreTrainedModel:
+    """Drop the `[CLS]` pooler: TCL never reads it, and an unused parameter stalls distributed training."""
+    if getattr(encoder, "pooler", None) is not None:
+        encoder.pooler = None
+    return encoder
+
+
+class BiLSTMEncoder(nn.Module):
+    """Word vectors, with optional part-of-speech and aspect-distance embeddings, through a BiLSTM."""
+
+    def __init__(self, config: TCLConfig) -> None:
+        super().__init__()
+        self.words = nn.Embedding(config.num_words, config.vector_size)
+        self.tags = nn.Embedding(len(POS_TAGS), config.pos_size) if config.pos_size else None
+        self.distances = nn.Embedding(NUM_DISTANCES, config.distance_size) if config.distance_size else None
+        self.dropout = nn.Dropout(config.input_dropout)
+        # Two one-way LSTMs instead of a packed two-way one: packing reads the lengths on the host.
+        input_size = config.vector_size + config.pos_size + config.distance_size
+        self.rightwards = nn.LSTM(input_size, config.hidden_size // 2, batch_first=True)
+        self.leftwards = nn.LSTM(input_size, config.hidden_size // 2, batch_first=True)
+
+    def forward(
+        self, input_ids: Tensor, attention_mask: Tensor, pos_ids: Tensor | None, aspect_distances: Tensor | None
+    ) -> Tensor:
+        """All inputs are [batch, words]; returns [batch, words, hidden]."""
+        parts = [self.words(input_ids)]
+        if self.tags is not None:
+            parts.append(self.tags(pos_ids))
+        if self.distances is not None:
+            parts.append(self.distances(aspect_distances))
+        embedded = self.dropout(torch.cat(parts, dim=-1))
+
+        # Mirror each sentence within its own length, so that the padding stays behind it in both directions.
+        positions = torch.arange(input_ids.shape[1], device=input_ids.device)
+        lengths = attention_mask.sum(dim=1, keepdim=True)
+        mirrored = torch.where(positions < lengths, lengths - 1 - positions, positions)[:, :, None]
+
+        def mirror(states: Tensor) -> Tensor:
+            return states.gather(1, mirrored.expand_as(states))
+
+        return torch.cat([self.rightwards(embedded)[0], mirror(self.leftwards(mirror(embedded))[0])], dim=-1)
+
+
+def pool_pieces(piece_states: Tensor, word_starts: Tensor, word_ends: Tensor) -> Tensor:
+    """A word is the mean of its pieces: [batch, pieces, hidden] to [batch, words, hidden]."""
+    pieces = torch.arange(piece_states.shape[1], device=piece_states.device)
+    inside = (pieces >= word_starts[:, :, None]) & (pieces < word_ends[:, :, None])  # [batch, words, pieces]
+    weights = inside.to(piece_states.dtype)
+    return (weights / weights.sum(dim=-1, keepdim=True).clamp(min=1)) @ piece_states

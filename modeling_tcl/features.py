@@ -1,0 +1,190 @@
+"""From text and aspect spans to the rows that the model reads. Training and prediction both go through here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from .aspect_tree import UNKNOWN, aspect_distances, aspect_relations
+from .batching import Row
+from .key_phrases import key_phrase_mask, pos_ids
+from .parsing import Parse, Parser, crop_parse
+from .passages import split_passages, tile, window_around
+from .spans import CharSpan, touched
+
+
+class Pieces(NamedTuple):
+    """An encoder input. Offsets are empty for special tokens and for the aspect's half of a pair."""
+
+    ids: list[int]
+    type_ids: list[int]
+    offsets: list[CharSpan]
+
+
+@dataclass
+class Passage:
+    """A stretch of a text that fits the encoder. `core` and `spans` count from the start of the whole text."""
+
+    text: str
+    start: int
+    core: CharSpan  # the part that this passage answers for, where windows overlap
+    spans: list[CharSpan] = field(default_factory=list)
+    parse: Parse | None = None
+
+    def local(self, span: CharSpan) -> CharSpan:
+        return span[0] - self.start, span[1] - self.start
+
+
+class AspectTooLongError(ValueError):
+    """An aspect that does not fit the encoder's window even without context."""
+
+
+class Featurizer:
+    """The work behind `TCLTokenizer`.
+
+    Args:
+        backend: The encoder's `tokenizers.Tokenizer`, or a word-level one.
+        settings: The `tcl` entry of `tokenizer_config.json`.
+    """
+
+    def __init__(self, backend: Any, parser: Parser, settings: dict[str, Any], max_length: int) -> None:
+        self.backend = backend
+        self.parser = parser
+        self.settings = settings
+        self.max_length = max_length
+        self.encoding = settings["encoding"]
+        self.relation_ids = {relation: index for index, relation in enumerate(settings["relations"])}
+        # `tokenizer.encode` and its kin leave their own choices on the backend.
+        if backend.truncation or backend.padding or not backend.encode_special_tokens:
+            backend.no_truncation()
+            backend.no_padding()
+            backend.encode_special_tokens = True  # a literal "[SEP]" is text
+
+    def pieces(self, text: str, aspect: str | None = None, parse: Parse | None = None) -> Pieces:
+        if self.encoding == "words":
+            words = parse["offsets"] if parse else self.parser.word_offsets(text)
+            unknown = self.backend.token_to_id(self.backend.model.unk_token)
+            ids = [self.backend.token_to_id(text[start:end].lower()) or unknown for start, end in words]
+            return Pieces(ids, [0] * len(ids), [(start, end) for start, end in words])
+        encoded = self.backend.encode(text, aspect)
+        sides = zip(encoded.offsets, encoded.sequence_ids, strict=True)
+        return Pieces(encoded.ids, encoded.type_ids, [offset if side == 0 else (0, 0) for offset, side in sides])
+
+    def _text_offsets(self, text: str) -> list[CharSpan]:
+        if self.encoding == "words":
+            return self.parser.word_offsets(text)
+        offsets: list[CharSpan] = self.backend.encode(text, add_special_tokens=False).offsets
+        return offsets
+
+    def _count(self, text: str) -> int:
+        return len(self._text_offsets(text))
+
+    def _budget(self, aspect: str = "") -> int:
+        is_pair = self.encoding == "pair"
+        taken: int = self.backend.num_special_tokens_to_add(is_pair) + (self._count(aspect) if is_pair else 0)
+        return self.max_length - taken
+
+    def passages(
+        self,
+        text: str,
+        spans: Sequence[CharSpan] = (),
+        *,
+        split: bool,
+        cover: bool = False,
+        parse: Parse | None = None,
+    ) -> list[Passage]:
+        """Passages that hold each of `spans` once.
+
+        Args:
+            split: Go by sentences even if the whole text would fit.
+            cover: Also return the parts of the text that have no span.
+        """
+        longest = max((text[start:end] for start, end in spans), key=self._count, default="")
+        budget = self._budget(longest)
+        bounds = [(0, len(text))]
+        if split or self._count(text) > budget:
+            bounds = split_passages(text, self.parser.sentence_starts(text), spans)
+
+        passages = []
+        waiting = sorted(set(spans))
+        for number, (start, end) in enumerate(bounds, 1):
+            inside = [span for span in waiting if span[0] < end or number == len(bounds)]
+            waiting = waiting[len(inside) :]
+            if inside or cover:
+                start, end = min([start, *(s for s, _ in inside)]), max([end, *(e for _, e in inside)])
+                passages += self._fit(Passage(text[start:end], start, (start, end), inside), budget)
+        if parse is not None:
+            for passage in passages:
+                passage.parse = crop_parse(parse, passage.start, passage.start + len(passage.text))
+        return passages
+
+    def _fit(self, sentence: Passage, budget: int) -> list[Passage]:
+        """The sentence itself if it fits; else a window around each span or, without spans, windows over all of it."""
+        text, shift = sentence.text, sentence.start
+        offsets = self._text_offsets(text)
+        if len(offsets) <= budget:
+            return [sentence]
+        if not sentence.spans:
+            return [
+                Passage(text[start:end], shift + start, (shift + core[0], shift + core[1]))
+                for (start, end), core in tile(text, offsets, budget, self._count)
+            ]
+        windows = []
+        for span in sentence.spans:
+            aspect = text[slice(*sentence.local(span))]
+            window = window_around(text, offsets, sentence.local(span), self._budget(aspect), self._count)
+            if window is None:
+                raise AspectTooLongError(
+                    f"The aspect {aspect[:40]!r}... is longer than the window of {self.max_length} word pieces."
+                )
+            windows.append(Passage(text[slice(*window)], shift + window[0], span, [span]))
+        return windows
+
+    def rows(self, passages: Sequence[Passage]) -> list[list[Row]]:
+        """Each passage's rows. Only passages with spans are parsed."""
+        unparsed = [passage for passage in passages if passage.spans and passage.parse is None]
+        for passage, parse in zip(unparsed, self.parser.parse([p.text for p in unparsed]), strict=True):
+            passage.parse = parse
+        if self.encoding == "shared":
+            return [[self._row(passage, passage.spans)] for passage in passages]
+        return [[self._row(passage, [span]) for span in passage.spans] for passage in passages]
+
+    def piece_fields(self, pieces: Pieces) -> Row:
+        """The encoder's inputs, and `offsets`, which the model doesn't read."""
+        row: Row = {"input_ids": pieces.ids, "attention_mask": [1] * len(pieces.ids), "offsets": pieces.offsets}
+        if self.settings["token_type_ids"]:
+            row["token_type_ids"] = pieces.type_ids
+        return row
+
+    def _row(self, passage: Passage, spans: Sequence[CharSpan]) -> Row:
+        text = passage.text
+        spans = [passage.local(span) for span in spans]
+        pieces = self.pieces(text, text[slice(*spans[0])] if self.encoding == "pair" else None, passage.parse)
+        parse = passage.parse if passage.parse and spans else Parse(offsets=[], tags=[], heads=[], labels=[])
+
+        # One piece can serve several words ("cannot") and one word several pieces. A word that the encoder drops
+        # whole, such as a zero-width space, stays in the tree but is no node of the graph.
+        visible = [piece for piece, (start, end) in enumerate(pieces.offsets) if start < end]
+        visible_offsets = [pieces.offsets[piece] for piece in visible]
+        ranges = [touched(visible_offsets, word) for word in parse["offsets"]]
+        nodes = [word for word, inside in enumerate(ranges) if inside]
+
+        words = [text[start:end] for start, end in parse["offsets"]]
+        is_key = key_phrase_mask(words, parse["tags"], parse["heads"])
+        row = self.piece_fields(pieces)
+        row["word_starts"] = [visible[ranges[word].start] for word in nodes]
+        row["word_ends"] = [visible[ranges[word].stop - 1] + 1 for word in nodes]
+        row["key_phrase_mask"] = [int(is_key[word]) for word in nodes]
+        if self.settings["pos_ids"]:
+            row["pos_ids"] = pos_ids([parse["tags"][word] for word in nodes])
+
+        aspects = [touched(parse["offsets"], span) for span in spans]
+        for span, aspect in zip(spans, aspects, strict=True):
+            if not any(ranges[word] for word in aspect):
+                raise ValueError(f"The aspect {text[slice(*span)]!r} at {span} holds no word.")
+        trees = [aspect_relations(parse["heads"], parse["labels"], aspect) for aspect in aspects]
+        unknown = self.relation_ids[UNKNOWN]
+        row["relation_ids"] = [[self.relation_ids.get(tree[word], unknown) for word in nodes] for tree in trees]
+        row["aspect_mask"] = [[int(word in aspect) for word in nodes] for aspect in aspects]
+        if self.settings["aspect_distances"]:
+            row["aspect_distances"] = [aspect_distances(len(nodes), aspect) for aspect in aspects]
+        return row

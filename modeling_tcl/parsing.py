@@ -1,0 +1,142 @@
+"""A spaCy pipeline held as bytes, so that it can travel in a checkpoint and be copied between processes."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from typing import Any, TypedDict
+
+_NEEDED_COMPONENTS = ("tok2vec", "tagger", "morphologizer", "parser", "attribute_ruler")
+_CACHED_PARSES = 2048
+# spaCy remembers every word that it has seen. Starting afresh now and then keeps a long job's memory flat.
+_MAX_NEW_STRINGS = 100_000
+
+
+class Parse(TypedDict):
+    """One entry per word: character offsets, universal tag, head (from 0; a root is its own) and dependency label."""
+
+    offsets: list[tuple[int, int]]
+    tags: list[str]
+    heads: list[int]
+    labels: list[str]
+
+
+def _import_spacy() -> Any:
+    try:
+        import spacy
+    except ImportError as error:
+        raise ImportError("TCL's tokenizer parses with spaCy. Run: pip install 'spacy>=3.8,<3.9'") from error
+    return spacy
+
+
+class Parser:
+    """Splits and parses text. spaCy is imported on first use, so a host without it can still load and save."""
+
+    def __init__(self, data: bytes, licence: str) -> None:
+        self.data = data
+        self.licence = licence
+        self._nlp: Any = None
+        self._string_limit = 0
+        self._cache: OrderedDict[str, Parse] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.data, self.licence)
+
+    @classmethod
+    def from_spacy(cls, nlp: Any) -> "Parser":
+        """Pack a loaded pipeline, after removing from it the components that TCL has no use for."""
+        if "parser" not in nlp.pipe_names:
+            raise ValueError(f"The spaCy model {nlp.meta['lang']}_{nlp.meta['name']} has no dependency parser.")
+        for name in list(nlp.component_names):
+            if name not in _NEEDED_COMPONENTS:
+                nlp.remove_pipe(name)
+        packed = {"config": nlp.config.to_str(), "weights": nlp.to_bytes()}
+        notices = [nlp.path / name for name in ("LICENSE", "LICENSES_SOURCES")] if nlp.path else []
+        title = f"spaCy model {nlp.meta['lang']}_{nlp.meta['name']} {nlp.meta['version']}"
+        licence = "\n\n".join([title, *(path.read_text(encoding="utf-8") for path in notices if path.is_file())])
+        return cls(_import_spacy().util.srsly.msgpack_dumps(packed), licence)
+
+    @property
+    def nlp(self) -> Any:
+        if self._nlp is None or len(self._nlp.vocab.strings) > self._string_limit:
+            util = _import_spacy().util
+            packed = util.srsly.msgpack_loads(self.data)
+            config = util.load_config_from_str(packed["config"])
+            nlp = util.get_lang_class(config["nlp"]["lang"]).from_config(config).from_bytes(packed["weights"])
+            self._string_limit = len(nlp.vocab.strings) + _MAX_NEW_STRINGS
+            self._nlp = nlp
+        return self._nlp
+
+    @property
+    def dependency_labels(self) -> list[str]:
+        return list(self.nlp.get_pipe("parser").labels)
+
+    def word_offsets(self, text: str) -> list[tuple[int, int]]:
+        """The words of `text`, without parsing it."""
+        return [(token.idx, token.idx + len(token)) for token in self.nlp.tokenizer(text) if not token.is_space]
+
+    def sentence_starts(self, text: str) -> list[int]:
+        """Where spaCy's punctuation rules start a sentence, without parsing."""
+        doc = _import_spacy().pipeline.Sentencizer()(self.nlp.tokenizer(text))
+        return [sentence.start_char for sentence in doc.sents]
+
+    def parse(self, texts: Sequence[str]) -> list[Parse]:
+        """Parse each distinct text once. Recent parses are kept, as the stock pipeline sends one aspect per call."""
+        with self._lock:
+            new = [text for text in dict.fromkeys(texts) if text not in self._cache]
+            self._cache.update(zip(new, self._run(new), strict=True))
+            parses = [self._cache[text] for text in texts]
+            while len(self._cache) > _CACHED_PARSES:
+                self._cache.popitem(last=False)
+        return parses
+
+    def _run(self, texts: Sequence[str]) -> list[Parse]:
+        if not texts:
+            return []
+        # White space is left out: spaCy would make words of it and hang other words on them.
+        offsets = [self.word_offsets(text) for text in texts]
+        nlp, new_doc = self.nlp, _import_spacy().tokens.Doc
+        docs = (
+            new_doc(
+                nlp.vocab,
+                words=[text[start:end] for start, end in words],
+                spaces=[text[end : end + 1].isspace() for _, end in words],
+            )
+            for text, words in zip(texts, offsets, strict=True)
+        )
+        return [
+            Parse(
+                offsets=words,
+                tags=[token.pos_ for token in doc],
+                heads=[token.head.i for token in doc],
+                labels=[token.dep_ for token in doc],
+            )
+            for words, doc in zip(offsets, nlp.pipe(docs, batch_size=64), strict=True)
+        ]
+
+
+def check_parse(text: str, parse: Parse) -> None:
+    """Refuse a supplied parse that can't belong to `text`."""
+    keys = list(Parse.__annotations__)
+    if not isinstance(parse, dict) or any(key not in parse for key in keys):
+        raise ValueError(f"A supplied parse is a dict with the keys {', '.join(keys)}.")
+    if not len(parse["offsets"]) == len(parse["tags"]) == len(parse["heads"]) == len(parse["labels"]):
+        raise ValueError(f"A supplied parse needs one entry per word in each of {', '.join(keys)}.")
+    previous_end = 0
+    for start, end in parse["offsets"]:
+        if not previous_end <= start < end <= len(text):
+            raise ValueError(f"The word offsets ({start}, {end}) are out of order or outside the text {text[:60]!r}.")
+        previous_end = end
+
+
+def crop_parse(parse: Parse, char_start: int, char_end: int) -> Parse:
+    """The part of a parse inside a window. A word whose head is outside becomes a root."""
+    kept = [word for word, (start, end) in enumerate(parse["offsets"]) if start < char_end and end > char_start]
+    position = {word: index for index, word in enumerate(kept)}
+    offsets = (parse["offsets"][word] for word in kept)
+    return Parse(
+        offsets=[(max(start - char_start, 0), min(end, char_end) - char_start) for start, end in offsets],
+        tags=[parse["tags"][word] for word in kept],
+        heads=[position.get(parse["heads"][word], position[word]) for word in kept],
+        labels=[parse["labels"][word] for word in kept],
+    )

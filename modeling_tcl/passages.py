@@ -1,0 +1,87 @@
+"""Cutting a review into the passages that the model reads: sentences, and windows of over-long ones."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
+
+from .spans import CharSpan, is_inside_word, touched
+
+# A line break ends a sentence unless the next line goes on in lower case, as hard-wrapped text does.
+_LINE_BREAK = re.compile(r"[\r\n]\s*")
+# spaCy's rules leave an opening quote or bracket with the sentence before it.
+_OPENER = re.compile(r"(?<=\s)[\"'\u201c\u2018(\[]+$")
+_REFERS_BACK = re.compile(r"(?:(?:and|but|unfortunately|sadly),?\s+)?(?:it|its|they|he|she)\b", re.IGNORECASE)
+
+
+def split_passages(text: str, sentence_starts: Iterable[int], keep_whole: Sequence[CharSpan] = ()) -> list[CharSpan]:
+    """Split `text` into sentences, each with the context that it needs.
+
+    A sentence keeps the next one if that refers back to it ("We had the soup. It was cold.") or answers it
+    ("The soup? Cold."). No span of `keep_whole` is cut. Only white space falls between passages.
+    """
+    starts = set()
+    for start in sentence_starts:
+        opener = _OPENER.search(text, max(start - 4, 0), start)
+        starts.add(opener.start() if opener else start)
+    for match in _LINE_BREAK.finditer(text):
+        if not text[match.end() : match.end() + 1].islower() or match[0].count("\n") > 1:
+            starts.add(match.end())
+
+    passages: list[CharSpan] = []
+    has_context = False
+    for start, end in pairwise(sorted({0, *starts, len(text)})):
+        start, end = _trim(text, start, end)
+        if start == end:
+            continue
+        previous_end = passages[-1][1] if passages else 0
+        cuts_span = any(left < previous_end and start < right for left, right in keep_whole)
+        continues = not has_context and (text[previous_end - 1] in "?:" or bool(_REFERS_BACK.match(text, start)))
+        has_context = bool(passages) and (cuts_span or continues)
+        if has_context:
+            passages[-1] = (passages[-1][0], end)
+        else:
+            passages.append((start, end))
+    return passages
+
+
+def _trim(text: str, start: int, end: int) -> CharSpan:
+    part = text[start:end]
+    start += len(part) - len(part.lstrip())
+    return start, start + len(part.strip())
+
+
+def window_around(
+    text: str, pieces: Sequence[CharSpan], span: CharSpan, budget: int, count_pieces: Callable[[str], int]
+) -> CharSpan | None:
+    """The widest stretch of `text`, centred on `span`, of at most `budget` pieces. None if `span` alone is more."""
+    inside = touched(pieces, span)
+    spare = budget - len(inside)
+    while spare >= 0:
+        first = max(0, min(inside.start - spare // 2, len(pieces) - len(inside) - spare))
+        stop = min(len(pieces), first + len(inside) + spare)
+        while first < inside.start and is_inside_word(text, pieces[first][0]):
+            first += 1
+        while stop > inside.stop and is_inside_word(text, pieces[stop - 1][1]):
+            stop -= 1
+        start, end = (min(pieces[first][0], span[0]), max(pieces[stop - 1][1], span[1])) if first < stop else span
+        # A stretch can split into more pieces on its own than it did inside the text.
+        excess = count_pieces(text[start:end]) - budget
+        if excess <= 0:
+            return start, end
+        spare -= excess
+    return None
+
+
+def tile(
+    text: str, pieces: Sequence[CharSpan], budget: int, count_pieces: Callable[[str], int]
+) -> list[tuple[CharSpan, CharSpan]]:
+    """Cover `text` with overlapping windows, as (window, core). Each character is in exactly one core."""
+    stride = max(budget // 2, 1)
+    bounds = sorted({0, len(text), *(start for start, _ in pieces[stride::stride])})
+    tiles = []
+    for core in pairwise(bounds):
+        inside = touched(pieces, core)
+        if inside:
+            centre = (pieces[inside.start][0], pieces[inside.stop - 1][1])
+            tiles.append((window_around(text, pieces, centre, budget, count_pieces) or centre, core))
+    return tiles

@@ -1,0 +1,25 @@
+"""Where downloads and computed features are kept, and the checksums that name them."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import modeling_tcl
+
+
+def cache_folder(name: str) -> Path:
+    root = os.environ.get("TCL_ABSA_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "tcl-absa")
+    folder = Path(root).expanduser() / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def model_code_sha256() -> str:
+    """A hash of the code that travels with a checkpoint, the same whatever the line ends."""
+    files = sorted(Path(modeling_tcl.__file__).parent.glob("[!_]*.py"))
+    return hashlib.sha256("".join(file.name + file.read_text(encoding="utf-8") for file in files).encode()).hexdigest()

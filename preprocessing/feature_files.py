@@ -1,0 +1,79 @@
+"""Everything that training needs of the data, and its form on disk. Loading needs neither spaCy nor `datasets`."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from modeling_tcl import TCLTokenizer
+from modeling_tcl.batching import Row
+
+from .atomic import atomic_folder
+
+FORMAT_VERSION = 1
+MANIFEST = "features.json"
+
+
+@dataclass
+class Features:
+    tokenizer: TCLTokenizer
+    labels: list[str]
+    train: list[Row]
+    dev: list[Row]
+    tests: dict[str, list[Row]]  # by dataset
+    vectors: np.ndarray | None
+    recipe: dict[str, Any]  # the one that these were made for
+    data: dict[str, Any]  # for the run record: sources, checksums and the split
+
+    def fingerprint(self) -> str:
+        rows = json.dumps([self.labels, self.train, self.dev], sort_keys=True).encode()
+        return hashlib.sha256(rows + (b"" if self.vectors is None else self.vectors.tobytes())).hexdigest()
+
+    def save(self, path: Path) -> None:
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "labels": self.labels,
+            "tests": list(self.tests),
+            "recipe": self.recipe,
+            "data": self.data,
+        }
+        splits = {"train": self.train, "dev": self.dev, **{f"test-{n}": rows for n, rows in enumerate(self.tests.values())}}
+        with atomic_folder(path) as folder:
+            (folder / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
+            for name, rows in splits.items():
+                (folder / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+            self.tokenizer.save_pretrained(folder / "tokenizer")
+            if self.vectors is not None:
+                save_file({"vectors": self.vectors}, folder / "vectors.safetensors")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Features":
+        if not (folder / MANIFEST).is_file():
+            raise FileNotFoundError(f"{folder} has no {MANIFEST}. --features takes the output of `tcl-absa prepare`.")
+
+        def read(name: str) -> list[Any]:
+            text = (folder / name).read_text(encoding="utf-8")
+            try:
+                return [json.loads(part) for part in ([text] if name == MANIFEST else text.splitlines())]
+            except json.JSONDecodeError as error:
+                raise ValueError(f"{folder / name} is damaged ({error.msg}). Copy or prepare it again.") from error
+
+        (manifest,) = read(MANIFEST)
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise ValueError(f"{folder} has format {manifest['format_version']}, which is newer. Upgrade tcl-absa.")
+        tokenizer = TCLTokenizer.from_pretrained(folder / "tokenizer")
+        has_vectors = tokenizer.settings["encoding"] == "words"
+        return cls(
+            tokenizer=tokenizer,
+            labels=manifest["labels"],
+            train=read("train.jsonl"),
+            dev=read("dev.jsonl"),
+            tests={name: read(f"test-{n}.jsonl") for n, name in enumerate(manifest["tests"])},
+            vectors=load_file(folder / "vectors.safetensors")["vectors"] if has_vectors else None,
+            recipe=manifest["recipe"],
+            data=manifest["data"],
+        )

@@ -1,0 +1,63 @@
+"""Labelled data in any supported format, as a `Corpus`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ..cache import file_sha256
+from ..examples import Corpus, ReadOptions, count_aspects
+from ..labels import CONFLICT
+from ..tables import Table, check_readable, open_table
+from ..tables.delimited import open_delimited
+from ..tables.encoding import read_text
+from ..tables.records import has_header, load_json, table_from_json
+from ..tables.table import SYNONYMS
+from .arts import is_arts, read_arts
+from .labelled_table import read_table
+from .preparsed import is_preparsed, read_preparsed
+from .semeval import read_semeval
+from .three_line import PLACEHOLDER, read_three_line
+
+
+def read_labelled(path: Path, options: ReadOptions | None = None) -> Corpus:
+    """Read a file, telling its format from the suffix and, for .json and .txt, from the contents."""
+    options = options or ReadOptions()
+    check_readable(path)
+    suffix = path.suffix.lower()
+    header_names = [options.text_column] if options.text_column else SYNONYMS["text"]
+    if suffix == ".xml":
+        corpus = read_semeval(path, options)
+    elif suffix == ".txt" and PLACEHOLDER not in read_text(path).lstrip().partition("\n")[0] and has_header(path, header_names):
+        corpus = read_table(open_delimited(path, header_names), options)
+    elif suffix in (".raw", ".seg", ".txt", ".apc", ""):
+        corpus = read_three_line(path)
+    elif suffix == ".json":
+        document = load_json(path)
+        if is_arts(document):
+            corpus = read_arts(path, document)
+        elif is_preparsed(document):
+            corpus = read_preparsed(path, document)
+        else:
+            corpus = read_table(table_from_json(path, document), options)
+    else:
+        corpus = read_table(open_table(path, header_names=header_names, sheet=options.sheet), options)
+    corpus.sha256 = file_sha256(path)
+    return _apply_options(corpus, options)
+
+
+def read_labelled_table(table: Table, options: ReadOptions) -> Corpus:
+    return _apply_options(read_table(table, options), options)
+
+
+def _apply_options(corpus: Corpus, options: ReadOptions) -> Corpus:
+    for index, example in enumerate(corpus.examples):
+        spans = example.spans
+        if not options.keep_conflict:
+            # The span stays, without its label: it is still an aspect to find.
+            spans = tuple(replace(span, label=None) if span.label == CONFLICT else span for span in spans)
+            dropped = sum(span.label == CONFLICT for span in example.spans)
+            corpus.counts["conflict aspects dropped (--keep-conflict makes them a class)"] += dropped
+        complete = example.complete and not options.partly_labelled
+        corpus.examples[index] = replace(example, spans=spans, complete=complete)
+    if not count_aspects(corpus.examples):
+        raise ValueError(" ".join([f"{corpus.name} holds no labelled aspect.", *corpus.notes]))
+    return corpus

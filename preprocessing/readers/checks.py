@@ -1,0 +1,42 @@
+"""Checks that every reader makes of a record."""
+
+from typing import Any
+
+from modeling_tcl.spans import check_length, encodable
+
+from ..examples import Corpus, ReadOptions
+from ..labels import normalise_label
+from ..tables.table import cell_text
+
+
+def checked_text(value: Any, where: str) -> str:
+    text = encodable(cell_text(value))
+    try:
+        check_length(text)
+    except ValueError as error:
+        raise ValueError(f"{where}: {error}") from error
+    return text
+
+
+def checked_label(value: Any, where: str) -> str:
+    label = normalise_label(cell_text(value))
+    if not label:
+        raise ValueError(f"{where}: the aspect has no label.")
+    return label
+
+
+def checked_number(value: Any, name: str, where: str) -> int:
+    number = normalise_label(cell_text(value))
+    if not number.isdecimal():
+        raise ValueError(f"{where}: {name} is {value!r}; it must be a whole number, 0 or more.")
+    return int(number)
+
+
+def settle_missing(corpus: Corpus, missing: list[str], options: ReadOptions) -> None:
+    """Refuse aspects that aren't where their records say, unless the user chose to skip them."""
+    if missing and not options.skip_missing:
+        raise ValueError(
+            f"{corpus.name}: {len(missing)} labelled aspects are not in their texts: {'; '.join(missing[:5])}"
+            f"{'; ...' * (len(missing) > 5)}. Correct them, or pass --skip-missing."
+        )
+    corpus.counts["aspects skipped because they are not in their texts"] += len(missing)

@@ -1,0 +1,109 @@
+"""Labelled rows in a table: text, aspect and label, or a corrected output of `predict`."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from modeling_tcl.spans import CharSpan, is_same_term, locate, strip_markers
+
+from ..examples import Corpus, Example, ReadOptions, Span, merge_by_text
+from ..tables import DELIMITED_SUFFIXES, Table
+from ..tables.table import cell_text, unguard_formula
+from .checks import checked_label, checked_number, checked_text, settle_missing
+
+_SUFFIX = "_tcl"
+
+
+@dataclass(frozen=True)
+class _Columns:
+    text: int
+    aspect: int | None
+    label: int
+    start: int | None
+    end: int | None
+    ordinal: int | None = None
+    status: int | None = None  # only in an output of `predict`
+
+
+def _predicted_column(table: Table, name: str) -> int | None:
+    """`predict` adds a suffix to a name that its input already had, so the longest form is its own."""
+    found = None
+    while (index := table.named(name)) is not None:
+        found, name = index, name + _SUFFIX
+    return found
+
+
+def _find_columns(table: Table, options: ReadOptions) -> _Columns:
+    text = table.require("text", options.text_column)
+    names = ("mention", "prediction", "mention_start", "mention_end", "status")
+    mention, prediction, start, end, status = (_predicted_column(table, name) for name in names)
+    if prediction is not None and None not in (mention, start, end, status):
+        label = table.require("label", options.label_column) if options.label_column else prediction
+        return _Columns(text, mention, label, start, end, status=status)
+
+    start, end = table.find("start"), table.find("end")
+    if (start is None) != (end is None):
+        raise ValueError(f"{table.name} has only one of the columns start and end. Give both or neither.")
+    aspect = table.find("aspect", options.aspect_column)
+    if aspect is None and start is None:
+        _, first = next(table.rows(), (0, None))
+        if first is None or not strip_markers(cell_text(first[text]))[1]:
+            table.require("aspect")
+    return _Columns(text, aspect, table.require("label", options.label_column), start, end, table.find("ordinal"))
+
+
+def _choose_span(text: str, cells: dict[str, str], where: str, counts: Counter[str]) -> tuple[str, CharSpan | None]:
+    """The text without any markers, and the row's span in it, or None if the aspect isn't there."""
+    term = cells["aspect"]
+    plain, marked = strip_markers(text)
+    if cells["start"] or cells["end"]:
+        start, end = (checked_number(cells[name], name, where) for name in ("start", "end"))
+        if end > len(text) or not text[start:end].strip() or (term and not is_same_term(text[start:end], term)):
+            return text, None
+        shifted = {(left + 4 * n + 2, right + 4 * n + 2): (left, right) for n, (left, right) in enumerate(marked)}
+        return (plain, shifted[start, end]) if (start, end) in shifted else (text, (start, end))
+    mentions = locate(text, term)[1] if term else marked
+    if cells["ordinal"]:
+        mentions = mentions[checked_number(cells["ordinal"], "ordinal", where) :]
+    elif len(mentions) > 1:
+        counts["aspects occur more than once, and the first mention was taken (start and end choose another)"] += 1
+    return plain, mentions[0] if mentions else None
+
+
+def read_table(table: Table, options: ReadOptions) -> Corpus:
+    columns = _find_columns(table, options)
+    is_prediction = columns.status is not None
+    is_guarded = is_prediction and Path(table.name).suffix.lower() in DELIMITED_SUFFIXES
+    corpus, missing, incomplete = Corpus(table.name, remarks=table.notes), [], set()
+
+    def cell(row: list[Any], index: int | None) -> str:
+        text = "" if index is None else cell_text(row[index])
+        return unguard_formula(text) if is_guarded else text
+
+    for number, row in table.rows():
+        where = f"{table.name}, row {number}"
+        cells = {name: cell(row, index).strip() for name, index in vars(columns).items()}
+        if is_prediction and cells["status"].lower() != "ok":
+            corpus.counts["rows skipped because their status is not ok"] += 1
+            continue
+        text = checked_text(cell(row, columns.text), where)
+        if not (cells["aspect"] or cells["label"] or cells["start"] or strip_markers(text)[1]):
+            corpus.counts["rows have no aspect and no label, and count as texts without aspects"] += 1
+            corpus.examples.append(Example(text, is_review=True))
+            continue
+        text, span = _choose_span(text, cells, where, corpus.counts)
+        if span is None:
+            at = f" at {cells['start']}-{cells['end']}" if cells["start"] else ""
+            missing.append(f"row {number} ({cells['aspect']!r}{at})")
+            incomplete.add(text)
+            continue
+        # Nobody has checked that `predict` found every aspect.
+        labelled = Span(*span, checked_label(cells["label"], where))
+        corpus.examples.append(Example(text, (labelled,), complete=not is_prediction, is_review=True))
+    settle_missing(corpus, missing, options)
+    corpus.examples = [
+        replace(example, complete=False) if example.text in incomplete else example
+        for example in merge_by_text(corpus.examples)
+    ]
+    return corpus

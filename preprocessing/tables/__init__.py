@@ -1,0 +1,49 @@
+"""Streaming rows out of spreadsheets and their kin, for labelled data and raw reviews alike."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from .delimited import open_delimited
+from .excel import open_excel
+from .records import open_json, open_json_lines, open_lines, open_parquet
+from .table import Table
+
+DELIMITED_SUFFIXES = (".csv", ".tsv", ".tab")
+EXCEL_SUFFIXES = (".xlsx", ".xlsm")
+_OPENERS = {
+    ".json": open_json,
+    ".jsonl": open_json_lines,
+    ".ndjson": open_json_lines,
+    ".parquet": open_parquet,
+}
+
+
+def check_readable(path: Path) -> None:
+    if not path.is_file():
+        raise FileNotFoundError(f"{path} is a folder, not a file." if path.is_dir() else f"{path} does not exist.")
+    if not path.stat().st_size:
+        raise ValueError(f"{path} is empty.")
+
+
+def open_table(path: Path, *, header_names: Collection[str], sheet: str | None = None) -> Table:
+    """Open a file by its suffix.
+
+    Args:
+        header_names: A row with one of these names is the header; rows above it are titles.
+    """
+    check_readable(path)
+    suffix = path.suffix.lower()
+    if suffix in EXCEL_SUFFIXES:
+        return open_excel(path, header_names, sheet)
+    if sheet is not None:
+        raise ValueError(f"--sheet applies to XLSX files, and {path} is not one.")
+    if suffix in DELIMITED_SUFFIXES:
+        return open_delimited(path, header_names)
+    if suffix in (".txt", ""):
+        return open_lines(path, header_names)
+    if suffix in _OPENERS:
+        return _OPENERS[suffix](path)
+    raise ValueError(f"{path}: can't read {suffix} files. Save it as .csv, .tsv, .xlsx, .jsonl, .parquet or .txt.")
+
+
+__all__ = ["DELIMITED_SUFFIXES", "Table", "check_readable", "open_table"]

@@ -1,0 +1,105 @@
+"""Formats with no header row: JSON, JSON Lines, Parquet and plain lines."""
+
+import json
+from collections.abc import Callable, Collection, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from .delimited import find_separator, open_delimited
+from .encoding import detect_encoding, encoding_notes, read_text
+from .table import NumberedRow, Table, column_key
+
+
+def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"{path}, line {first_line + error.lineno - 1}: not valid JSON ({error.msg}).") from error
+
+
+def table_from_objects(name: str, objects: Callable[[], Iterable[tuple[int, Any]]]) -> Table:
+    """A table whose columns are all of the keys that the numbered objects use."""
+    columns: dict[str, None] = {}
+    for number, item in objects():
+        if not isinstance(item, dict):
+            raise ValueError(f'{name}, row {number}: expected an object such as {{"text": ...}}, not {item!r:.40}.')
+        columns.update(dict.fromkeys(item))
+    return Table(name, list(columns), lambda: ((n, [item.get(key) for key in columns]) for n, item in objects()))
+
+
+def load_json(path: Path) -> Any:
+    """A JSON document, or the list of a file that has one object on each line."""
+    text = read_text(path).strip()
+    try:
+        _, end = json.JSONDecoder().raw_decode(text)
+    except json.JSONDecodeError:
+        end = len(text)
+    if end < len(text) and text.startswith("{"):
+        return [parse_json(line, path, number) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    return parse_json(text, path)
+
+
+def table_from_json(path: Path, document: Any) -> Table:
+    if isinstance(document, dict):
+        lists = [value for value in document.values() if isinstance(value, list)]
+        document = lists[0] if len(lists) == 1 and lists[0] and isinstance(lists[0][0], dict) else [document]
+    if not isinstance(document, list):
+        raise ValueError(f"{path} must hold a list of objects.")
+    return table_from_objects(str(path), lambda: enumerate(document, 1))
+
+
+def open_json(path: Path) -> Table:
+    return table_from_json(path, load_json(path))
+
+
+def open_json_lines(path: Path) -> Table:
+    encoding = detect_encoding(path)
+
+    def objects() -> Iterator[tuple[int, Any]]:
+        with path.open(encoding=encoding) as file:
+            for number, line in enumerate(file, 1):
+                if line.strip():
+                    yield number, parse_json(line.rstrip("\n"), path, number)
+
+    table = table_from_objects(str(path), objects)
+    table.notes += encoding_notes(path, encoding)
+    return table
+
+
+def open_parquet(path: Path) -> Table:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        schema = pq.read_schema(path)
+    except pa.ArrowException as error:
+        raise ValueError(f"{path} is not a readable Parquet file ({error}).") from error
+
+    def rows() -> Iterator[NumberedRow]:
+        with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+            batches = file.iter_batches(batch_size=256)
+            cells = (row for batch in batches for row in zip(*(c.to_pylist() for c in batch.columns), strict=True))
+            yield from enumerate(map(list, cells), 1)
+
+    return Table(str(path), schema.names, rows, schema=schema)
+
+
+def has_header(path: Path, header_names: Collection[str]) -> bool:
+    """Whether a .txt file is really a table, as Excel's "Text (tab delimited)" is."""
+    encoding = detect_encoding(path)
+    if find_separator(path, encoding, header_names) is None:
+        return False
+    return any(column_key(name) in map(column_key, header_names) for name in open_delimited(path, header_names).columns)
+
+
+def open_lines(path: Path, header_names: Collection[str]) -> Table:
+    """One text on each line, in a column named `text`."""
+    encoding = detect_encoding(path)
+    if find_separator(path, encoding, header_names) == "\t" and has_header(path, header_names):
+        return open_delimited(path, header_names)
+
+    def rows() -> Iterator[NumberedRow]:
+        with path.open(encoding=encoding) as file:
+            yield from ((number, [line.rstrip("\n")]) for number, line in enumerate(file, 1))
+
+    return Table(str(path), ["text"], rows, encoding_notes(path, encoding))

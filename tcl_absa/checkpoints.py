@@ -1,0 +1,84 @@
+"""Opening a checkpoint, from a folder or the Hub, with this package's own classes: no downloaded code is run."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from huggingface_hub import snapshot_download
+from huggingface_hub.errors import HFValidationError
+from huggingface_hub.utils import validate_repo_id
+from safetensors import SafetensorError
+
+from modeling_tcl import TCLModel, TCLTokenizer
+
+RECORD_FILE = "run.json"
+RECORD_VERSION = 1
+UNFINISHED_SUFFIX = ".partial"
+
+
+@dataclass
+class Checkpoint:
+    name: str  # the Hub id, or the folder's name
+    folder: Path
+    model: TCLModel
+    tokenizer: TCLTokenizer
+    record: dict[str, Any] | None  # `Trainer.save_model` writes none
+
+
+def _read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_text(encoding="utf-8"))
+    except json.JSONDecodeError as error:
+        raise ValueError(f"{path} is damaged: {error}.") from error
+
+
+def read_record(folder: Path) -> dict[str, Any] | None:
+    if not (folder / RECORD_FILE).is_file():
+        return None
+    record: dict[str, Any] = _read_json(folder / RECORD_FILE)
+    if record["format_version"] > RECORD_VERSION:
+        raise ValueError(f"{folder / RECORD_FILE} has format {record['format_version']}. Upgrade tcl-absa.")
+    return record
+
+
+def find_checkpoint(name: str | Path, *, token: str | None = None, revision: str | None = None) -> Path:
+    """The checkpoint's folder, downloaded first if `name` is a Hub id."""
+    folder = Path(name).expanduser()
+    if not folder.exists():
+        if Path(f"{folder}{UNFINISHED_SUFFIX}").is_dir():
+            raise FileNotFoundError(f"The run that writes {name} has not finished. Go on with `train --resume`.")
+        try:
+            validate_repo_id(str(name))
+            is_hub_id = "/" in str(name)
+        except HFValidationError:
+            is_hub_id = False
+        if not is_hub_id:
+            raise FileNotFoundError(f"There is no checkpoint folder {name}. A Hub id has the form owner/name.")
+        try:
+            folder = Path(snapshot_download(str(name), token=token, revision=revision))
+        except Exception as error:  # the Hub client's network errors share no base class
+            raise OSError(
+                f"{name} is not a folder, and could not be loaded from the Hub. Check the name, the revision and, "
+                f"for a private repository, the token. ({str(error).strip().splitlines()[0]})"
+            ) from error
+    if not (folder / "config.json").is_file() or _read_json(folder / "config.json").get("model_type") != "tcl":
+        raise ValueError(f"{name} is not a TCL checkpoint: it has no config.json with the model type tcl.")
+    return folder
+
+
+def load_checkpoint(name: str | Path, *, token: str | None = None, revision: str | None = None) -> Checkpoint:
+    folder = find_checkpoint(name, token=token, revision=revision)
+    try:
+        model, report = TCLModel.from_pretrained(folder, use_safetensors=True, output_loading_info=True)
+    except (SafetensorError, RuntimeError) as error:
+        raise ValueError(f"The weights in {name} are damaged or don't fit its config: {error}") from error
+    if report["missing_keys"]:
+        raise ValueError(f"{name} lacks weights that its config calls for: {', '.join(sorted(report['missing_keys']))}.")
+    title = folder.resolve().name if Path(name).expanduser().exists() else str(name)
+    return Checkpoint(title, folder, model, TCLTokenizer.from_pretrained(folder), read_record(folder))
+
+
+def best_device() -> torch.device:
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")

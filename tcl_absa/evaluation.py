@@ -1,0 +1,101 @@
+"""Running a model over feature rows, and scoring what it says."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.special import softmax
+
+from modeling_tcl import TCLModel
+from modeling_tcl.batching import Row, Shape, batches_by_length, collate, shape_of
+from modeling_tcl.spans import CharSpan
+from modeling_tcl.tagging import decode_spans
+
+from . import metrics
+
+_BATCH_PIECES = 1536
+
+
+@dataclass
+class RowResult:
+    logits: np.ndarray  # [aspects, labels]
+    found: list[CharSpan] | None  # by the span head, if there is one
+
+
+@torch.no_grad()
+def run_rows(
+    model: TCLModel, rows: Sequence[Row], *, pad_token_id: int, fixed_shape: Callable[[Shape], Shape] | None = None
+) -> list[RowResult]:
+    """One result for each row, in order."""
+    model.eval()
+    results: dict[int, RowResult] = {}
+    for indices in batches_by_length([len(row["input_ids"]) for row in rows], _BATCH_PIECES):
+        chosen = [rows[index] for index in indices]
+        shape = fixed_shape(shape_of(chosen)) if fixed_shape else None
+        batch = collate(chosen, pad_token_id=pad_token_id, shape=shape)
+        output = model(**{name: value.to(model.device) for name, value in batch.items() if name != "labels"})
+        logits = np.split(output.logits.float().cpu().numpy(), np.cumsum([len(row["labels"]) for row in chosen]))
+        tags = None if output.span_logits is None else output.span_logits.float().softmax(dim=-1).cpu().tolist()
+        for position, (index, row) in enumerate(zip(indices, chosen, strict=True)):
+            found = None if tags is None else decode_spans(row["text"], row["offsets"], tags[position])
+            results[index] = RowResult(logits[position], found)
+    return [results[index] for index in range(len(rows))]
+
+
+def logits_and_references(rows: Sequence[Row], results: Sequence[RowResult]) -> tuple[np.ndarray, np.ndarray]:
+    references = np.array([label for row in rows for label in row["labels"]])
+    return np.concatenate([result.logits for result in results]), references
+
+
+def _classification_scores(predictions: np.ndarray, references: np.ndarray) -> dict[str, float]:
+    try:
+        from .trainer_metrics import evaluated_scores
+    except ImportError:  # a host without `evaluate` or `datasets` calls the same function directly
+        return metrics.classification_scores(predictions, references)
+    return evaluated_scores(predictions, references)
+
+
+def score(rows: Sequence[Row], results: Sequence[RowResult], labels: Sequence[str]) -> dict[str, Any]:
+    """All scores that apply to these rows, as `evaluate --json` prints them."""
+    logits, references = logits_and_references(rows, results)
+    predictions = logits.argmax(axis=1)
+    scores: dict[str, Any] = {"n": len(references), **_classification_scores(predictions, references)}
+    groups = [group for row in rows for group in row["groups"]]
+    if all(groups):
+        scores["ars"] = metrics.aspect_robustness(predictions == references, groups)
+    scores["ece"] = metrics.calibration_error(softmax(logits, axis=1), references)
+    tagged = [(row, result.found) for row, result in zip(rows, results, strict=True) if row["complete"]]
+    found = [spans for _, spans in tagged if spans is not None]
+    if found:
+        gold = [[tuple(span) for span in row["all_spans"]] for row, _ in tagged]
+        scores["extraction_f1"] = metrics.span_f1(found, gold)
+        scores["extraction_n"] = {"sentences": len(gold), "spans": sum(map(len, gold))}
+    sentences = [row["text"] for row in rows for _ in row["labels"]]
+    scores["intervals"] = metrics.bootstrap_intervals(predictions, references, sentences)
+    return scores | metrics.class_breakdown(predictions, references, labels)
+
+
+SCORE_TITLES = {
+    "accuracy": "accuracy",
+    "macro_f1": "macro-F1",
+    "ars": "ARS",
+    "extraction_f1": "extraction F1",
+    "ece": "calibration error",
+}
+
+
+def format_score(name: str, value: float) -> str:
+    return f"{value:.3f}" if name == "ece" else f"{100 * value:.1f}"
+
+
+def describe(scores: dict[str, Any], *, intervals: bool = False) -> str:
+    """The scores on one line."""
+    parts = []
+    for name, title in SCORE_TITLES.items():
+        if name in scores:
+            parts.append(f"{title} {format_score(name, scores[name])}")
+            if intervals and name in scores["intervals"]:
+                parts[-1] += " (95%: {} to {})".format(*(format_score(name, end) for end in scores["intervals"][name]))
+    return ", ".join(parts)

@@ -1,0 +1,187 @@
+"""From the data that a user names to the features that training reads."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from transformers import AutoTokenizer
+
+from modeling_tcl import TCLTokenizer
+from modeling_tcl.batching import Row
+from modeling_tcl.parsing import Parser
+from preprocessing.corpora import Source, load_source
+from preprocessing.examples import Example, ReadOptions, count_aspects
+from preprocessing.feature_files import Features
+from preprocessing.labels import label_ids, normalise_label, order_labels
+from preprocessing.pipeline import featurize
+from preprocessing.readers import read_labelled
+from preprocessing.spacy_models import load_spacy_model
+from preprocessing.splits import split_off, without_overlap
+from preprocessing.vectors import load_vectors
+
+from .checkpoints import Checkpoint
+from .console import say
+from .recipes import Recipe
+
+_FEW_DEV_ASPECTS = 30
+_MAX_LABELS = 50
+
+
+@dataclass(frozen=True)
+class DataChoice:
+    """Named datasets, or files by split."""
+
+    datasets: Sequence[str] = ()
+    files: dict[str, Path] = field(default_factory=dict)
+    data_dir: Path | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)
+    token: str | None = None
+
+    def load(self, *splits: str) -> list[Source]:
+        """Each source, with those of `splits` that it has."""
+        sources = [
+            load_source(name, splits, data_dir=self.data_dir, options=self.options, token=self.token)
+            for name in self.datasets
+        ]
+        if self.files:
+            parts = {split: read_labelled(path, self.options) for split, path in self.files.items()}
+            sources.append(Source(self.files[splits[0]].name, parts))
+        if not any(splits[0] in source.splits for source in sources):
+            raise ValueError(f"{', '.join(source.name for source in sources)} has no {splits[0]} split.")
+        say(*(note for source in sources for part in source.splits.values() for note in part.notes))
+        return sources
+
+
+def feature_rows(examples: Sequence[Example], tokenizer: TCLTokenizer, labels: Sequence[str], name: str) -> list[Row]:
+    rows: list[Row] = featurize(examples, tokenizer, labels, source=name).to_list()
+    return rows
+
+
+def prepare_features(choice: DataChoice, recipe: Recipe, start: Checkpoint | None = None) -> Features:
+    """Read, split and featurize. Fine-tuning from `start` keeps its tokenizer."""
+    if start is None:
+        _check_encoder_named(recipe)
+    sources = choice.load("train", "dev", "test")
+    tests = {source.name: source.splits["test"].examples for source in sources if "test" in source.splits}
+    train, dev = _train_and_dev(sources, recipe.dev_fraction)
+    data: dict[str, Any] = {"sources": [source.provenance() for source in sources]}
+    if len(sources) > 1:
+        kept = without_overlap(train, [*dev, *(example for part in tests.values() for example in part)])
+        data["overlap_removed"] = len(train) - len(kept)
+        say(f"{len(train) - len(kept)} training sentences were removed because a dev or test set has them.")
+        train = kept
+    data |= {"train_aspects": count_aspects(train), "dev_aspects": count_aspects(dev)}
+
+    labels = _choose_labels(train, dev, start)
+    for name, examples in tests.items():
+        label_ids(_label_counts(examples), labels, source=f"The test set of {name}")
+    everything = [*train, *dev, *(example for part in tests.values() for example in part)]
+    if any(example.parse for example in train):
+        data["supplied_parses"] = True
+        say("Training uses the supplied parses. Raw text is parsed by spaCy, whose trees and labels may differ.")
+    vectors = None
+    if start is not None:
+        tokenizer = start.tokenizer
+    else:
+        tokenizer, vectors = _new_tokenizer(recipe, everything, data)
+    return Features(
+        tokenizer=tokenizer,
+        labels=labels,
+        train=feature_rows(train, tokenizer, labels, "the training set"),
+        dev=feature_rows(dev, tokenizer, labels, "the dev set"),
+        tests={name: feature_rows(examples, tokenizer, labels, name) for name, examples in tests.items()},
+        vectors=vectors,
+        recipe=recipe.to_dict(),
+        data=data,
+    )
+
+
+def _check_encoder_named(recipe: Recipe) -> None:
+    if recipe.model["encoding"] != "words":
+        if not recipe.encoder:
+            raise ValueError(f"The recipe {recipe.name} names no encoder.")
+        if recipe.vectors:
+            raise ValueError(f"The recipe {recipe.name} uses {recipe.encoder}, so it has no use for --vectors.")
+    elif not recipe.vectors:
+        raise ValueError(
+            f"The recipe {recipe.name} needs word vectors. Pass --vectors with a GloVe text file, or with "
+            "spacy:en_core_web_lg for spaCy's vectors as a stand-in."
+        )
+
+
+def _train_and_dev(sources: Sequence[Source], fraction: float) -> tuple[list[Example], list[Example]]:
+    train: list[Example] = []
+    dev: list[Example] = []
+    for source in sources:
+        if "train" not in source.splits:
+            continue
+        examples = source.splits["train"].examples
+        kept, held_out = (examples, source.splits["dev"].examples) if "dev" in source.splits else split_off(examples, fraction)
+        train += kept
+        dev += held_out
+    if not count_aspects(dev) or not count_aspects(train):
+        raise ValueError(
+            f"{count_aspects(train + dev)} labelled aspects are too few to set {fraction:.0%} of the sentences aside "
+            "as a dev split. Add rows, or give a dev file with --dev."
+        )
+    if count_aspects(dev) < _FEW_DEV_ASPECTS:
+        say(
+            f"Warning: the dev set has only {count_aspects(dev)} aspects, so its scores and the choice of epoch are "
+            "rough. Add rows, give a larger --dev file, or raise dev_fraction with --set."
+        )
+    return train, dev
+
+
+def _label_counts(examples: Sequence[Example]) -> Counter[str]:
+    return Counter(span.label for example in examples for span in example.spans if span.label is not None)
+
+
+def _choose_labels(train: Sequence[Example], dev: Sequence[Example], start: Checkpoint | None) -> list[str]:
+    counts = _label_counts(train)
+    labels = order_labels([*counts, *_label_counts(dev)])
+    if len(counts) < 2:
+        raise ValueError(f"Every training aspect is labelled {next(iter(counts))!r}. Add rows of another class.")
+    if len(labels) > _MAX_LABELS:
+        raise ValueError(f"There are {len(labels)} labels, such as {labels[0]!r}. Is --label-column the right one?")
+    say("Training labels: " + ", ".join(f"{label} {counts[label]:,}" for label in labels) + ".")
+    if rare := [label for label in labels if counts[label] < 3]:
+        say(f"Warning: under 3 training rows have the label {', '.join(rare)}. Correct it if it is a typing slip.")
+    own = start.model.config.label_names if start else []
+    return own if set(map(normalise_label, own)) == set(labels) else labels
+
+
+def load_encoder_part(loader: Any, encoder: str, **options: Any) -> Any:
+    """`loader.from_pretrained(encoder)`, with an error that names the setting."""
+    try:
+        return loader.from_pretrained(encoder, **options)
+    except Exception as error:  # network, Hub and format errors share no base class
+        reason = str(error).strip().splitlines()[0]
+        raise OSError(f"Could not load the encoder {encoder} ({reason}). `--set encoder=FOLDER` uses a local copy.") from error
+
+
+def _new_tokenizer(
+    recipe: Recipe, examples: Sequence[Example], data: dict[str, Any]
+) -> tuple[TCLTokenizer, np.ndarray | None]:
+    """The tokenizer and, for word vectors, their matrix. What was used is noted in `data`."""
+    parser = Parser.from_spacy(load_spacy_model(recipe.parser))
+    data["parser"] = parser.licence.partition("\n")[0]
+    supplied = {label for example in examples if example.parse for label in example.parse["labels"]}
+    common: dict[str, Any] = {"max_length": recipe.max_length, "labels": supplied}
+    if recipe.model["encoding"] != "words":
+        pieces = load_encoder_part(AutoTokenizer, recipe.encoder)
+        return TCLTokenizer.from_encoder(pieces, parser, encoding=recipe.model["encoding"], **common), None
+
+    # The vectors are pretrained, so looking up the dev and test words here tells the model nothing about them.
+    words = {
+        example.text[start:end].lower()
+        for example in examples
+        for start, end in (example.parse["offsets"] if example.parse else parser.word_offsets(example.text))
+    }
+    vectors = load_vectors(recipe.vectors, words)
+    data["vectors"] = vectors.provenance
+    say(f"{vectors.provenance['coverage']:.0%} of the data's {len(words):,} distinct words have a vector.")
+    extras = {"pos_ids": recipe.model["pos_size"] > 0, "aspect_distances": recipe.model["distance_size"] > 0}
+    return TCLTokenizer.from_words(vectors.words, parser, **extras, **common), vectors.matrix

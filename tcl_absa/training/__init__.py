@@ -1,0 +1,1 @@
+"""Training through Accelerate: `run` is the whole job, and `loop` the steps."""

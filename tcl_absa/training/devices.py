@@ -1,0 +1,78 @@
+"""Choosing the device, the precision and the optimizer's kernel."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate import Accelerator
+from accelerate.tracking import LOGGER_TYPE_TO_CLASS, get_available_trackers
+from accelerate.utils import is_torch_xla_available
+
+from modeling_tcl import TCLModel
+
+from ..recipes import Recipe
+
+
+def make_accelerator(precision: str, log_with: list[str], log_folder: Path) -> Accelerator:
+    for name in log_with:
+        if name not in LOGGER_TYPE_TO_CLASS:
+            raise ValueError(f"--log-with takes {', '.join(LOGGER_TYPE_TO_CLASS)}; not {name!r}.")
+        if name not in map(str, get_available_trackers()):
+            raise ValueError(f"--log-with {name} needs that package. Run: pip install {name}")
+    has_device = torch.accelerator.is_available() or is_torch_xla_available()
+    if precision == "auto":
+        precision = "fp32"
+        if torch.cuda.is_available():
+            precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+        elif is_torch_xla_available(check_is_tpu=True):
+            precision = "bf16"
+    if precision == "fp16" and not torch.cuda.is_available():
+        raise ValueError("precision=fp16 needs a CUDA GPU. Use fp32 or bf16.")
+    accelerator = Accelerator(
+        cpu=not has_device,  # only then does Accelerate join CPU processes, through gloo
+        mixed_precision="no" if precision == "fp32" else precision,
+        log_with=[*log_with] or None,
+        project_dir=log_folder if log_with else None,
+    )
+    launched = int(os.environ.get("WORLD_SIZE", accelerator.num_processes))
+    if launched != accelerator.num_processes:
+        raise RuntimeError(f"{launched} processes were launched, but Accelerate joined {accelerator.num_processes}.")
+    return accelerator
+
+
+def make_optimizer(model: TCLModel, recipe: Recipe, device: torch.device) -> torch.optim.Optimizer:
+    """Adam's weight decay is the L2 term of Eq 19, on every parameter; AdamW's spares biases and norms."""
+    groups: dict[tuple[float, float], list[Any]] = {}
+    for name, parameter in model.named_parameters():
+        if parameter.requires_grad:
+            rate = recipe.learning_rate if name.startswith("encoder.") else recipe.head_learning_rate
+            decay = recipe.weight_decay if recipe.optimizer == "adam" or parameter.dim() > 1 else 0.0
+            groups.setdefault((rate, decay), []).append(parameter)
+    kind = torch.optim.Adam if recipe.optimizer == "adam" else torch.optim.AdamW
+    return kind(
+        [{"params": members, "lr": rate, "peak_lr": rate, "weight_decay": decay} for (rate, decay), members in groups.items()],
+        fused=device.type in ("cpu", "cuda"),
+    )
+
+
+def rate_factor(recipe: Recipe, step: int, total: int) -> float:
+    """The share of the peak learning rate at `step`. It depends on nothing else, so it needs no saved state."""
+    warmup = int(recipe.warmup * total)
+    if step < warmup:
+        return (step + 1) / warmup
+    return 1.0 if recipe.schedule == "constant" else (total - step) / (total - warmup)
+
+
+def end_xla_step() -> None:
+    import torch_xla
+
+    torch_xla.sync()
+
+
+def seed_step(seed: int, device: torch.device) -> None:
+    torch.manual_seed(seed)
+    if device.type == "xla":
+        import torch_xla
+
+        torch_xla.manual_seed(seed)

@@ -1,0 +1,98 @@
+"""The model that a run starts from: a new one, or a checkpoint's with the classifier that the labels need."""
+
+import copy
+from typing import Any
+
+import torch
+from transformers import AutoModel, AutoTokenizer
+
+from modeling_tcl import TCLConfig, TCLModel
+from preprocessing.feature_files import Features
+from preprocessing.labels import normalise_label
+
+from ..checkpoints import Checkpoint
+from ..console import say
+from ..preparation import load_encoder_part
+from ..recipes import MODEL_DEFAULTS, Recipe, load_recipe
+
+# Settings that the weights or the tokenizer have built in.
+_FEATURE_SETTINGS = ("encoding", "parser", "vectors", "max_length", "pos_size", "distance_size")
+_WEIGHT_SETTINGS = (
+    "encoder", "hidden_size", "attention_size", "relation_size", "num_biaffine_layers", "relation_role", "residual",
+    "scale_biaffine",
+)  # fmt: skip
+
+
+def checkpoint_recipe(start: Checkpoint) -> Recipe:
+    """The recipe that made a checkpoint. One that `Trainer` saved has no record, and gets its nearest kin's."""
+    config = start.model.config
+    if start.record:
+        recipe = Recipe.from_dict(start.record["recipe"], f"The run record of {start.name}")
+    elif config.encoder_config is None:
+        recipe = load_recipe("paper-glove")
+    else:
+        recipe = load_recipe("small" if config.encoder_config.hidden_size < 512 else "base")
+        recipe = recipe.changed({"encoder": config.encoder_config.name_or_path or ""})
+    own = {name: getattr(config, name) for name in MODEL_DEFAULTS}
+    # The first run's --epochs says nothing about how many steps a new, smaller file needs.
+    return recipe.changed({**own, "min_steps": recipe.min_steps or load_recipe("base").min_steps})
+
+
+def check_recipe_fits(recipe: Recipe, made_with: dict[str, Any], *, weights: bool) -> None:
+    """Refuse a recipe that differs from the one that made the features or, with `weights`, the checkpoint."""
+    fixed = _FEATURE_SETTINGS + (_WEIGHT_SETTINGS if weights else ("dev_fraction",))
+    new = recipe.to_dict()
+    if changed := [f"{name} ({made_with[name]!r}, not {new[name]!r})" for name in fixed if new[name] != made_with[name]]:
+        what = "checkpoint has" if weights else "features were prepared with"
+        raise ValueError(f"The {what} other settings, which can't be changed now: {', '.join(changed)}.")
+
+
+def build_model(recipe: Recipe, features: Features, start: Checkpoint | None) -> TCLModel:
+    settings = {**recipe.model, "id2label": dict(enumerate(features.labels))}
+    is_taught = any(row["complete"] for row in features.train)
+    had_head = start is not None and start.model.span_head is not None
+    if settings["finds_aspects"] and not is_taught:
+        settings["finds_aspects"] = had_head
+        outcome = "stays frozen while the encoder changes, and may go stale" if had_head else "is left out"
+        say(f"Warning: the data is only partly labelled, so the head that finds aspects {outcome}.")
+
+    model = _new_model(recipe, features, settings) if start is None else _continued_model(start.model, settings)
+    if model.span_head is not None:
+        model.span_head.requires_grad_(is_taught)
+    return model
+
+
+def _new_model(recipe: Recipe, features: Features, settings: dict[str, Any]) -> TCLModel:
+    settings = {**settings, "num_relations": len(features.tokenizer.settings["relations"])}
+    if features.vectors is not None:
+        num_words, vector_size = features.vectors.shape
+        model = TCLModel(TCLConfig(num_words=num_words, vector_size=vector_size, **settings))
+        # Only after construction, which initialises every embedding at random.
+        model.encoder.words.weight.data.copy_(torch.from_numpy(features.vectors))
+        return model
+    if recipe.encoder != features.recipe["encoder"]:
+        vocabulary = load_encoder_part(AutoTokenizer, recipe.encoder).get_vocab()
+        if vocabulary != features.tokenizer.get_vocab():
+            raise ValueError(f"The features hold the word pieces of {features.recipe['encoder']}, not {recipe.encoder}.")
+    encoder = load_encoder_part(AutoModel, recipe.encoder, dtype=torch.float32)
+    return TCLModel(TCLConfig(encoder_config=encoder.config, **settings), encoder)
+
+
+def _continued_model(old: TCLModel, settings: dict[str, Any]) -> TCLModel:
+    sizes = {name: getattr(old.config, name) for name in ("num_words", "vector_size", "num_relations")}
+    model = TCLModel(TCLConfig(encoder_config=copy.deepcopy(old.config.encoder_config), **sizes, **settings))
+    weights = {name: value for name, value in old.state_dict().items() if not name.startswith("classifier.")}
+    model.load_state_dict(weights, strict=False)
+
+    old_labels, labels = old.config.label_names, model.config.label_names
+    old_rows = {normalise_label(label): row for row, label in enumerate(old_labels)}
+    for row, label in enumerate(map(normalise_label, labels)):
+        if label in old_rows:
+            model.classifier.weight.data[row] = old.classifier.weight.data[old_rows[label]]
+            model.classifier.bias.data[row] = old.classifier.bias.data[old_rows[label]]
+    if labels != old_labels:
+        say(
+            f"The checkpoint's labels are {', '.join(old_labels)}, so it gets a new classifier for "
+            f"{', '.join(labels)}. Labels that it already knew start from their old weights."
+        )
+    return model

@@ -1,0 +1,112 @@
+"""One training run, from the user's choices to a finished checkpoint."""
+
+import shutil
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from accelerate.utils import set_seed
+
+from preprocessing.atomic import check_output_folder
+from preprocessing.feature_files import Features
+
+from ..checkpoints import RECORD_FILE, UNFINISHED_SUFFIX, Checkpoint
+from ..console import console, say
+from ..evaluation import describe, logits_and_references, score
+from ..hub.saving import save_checkpoint
+from ..metrics import fit_temperature
+from ..preparation import DataChoice, prepare_features
+from ..recipes import Recipe
+from .devices import make_accelerator
+from .loop import DivergedError, Loop
+from .models import build_model
+from .record import make_record
+from .state import STATE_FILE
+
+
+@dataclass(frozen=True)
+class Run:
+    recipe: Recipe
+    data: DataChoice | Features
+    output: Path
+    seed: int = 0
+    start: Checkpoint | None = None
+    resume: bool = False
+    overwrite: bool = False
+    log_with: list[str] = field(default_factory=list)
+
+    def beside_output(self, suffix: str) -> Path:
+        return Path(f"{self.output.resolve()}{suffix}")
+
+
+def train(run: Run) -> dict[str, Any] | None:
+    """Train and save. Returns the run record on the main process, and None on the others."""
+    began = time.monotonic()
+    unfinished = run.beside_output(UNFINISHED_SUFFIX)
+    accelerator = make_accelerator(run.recipe.precision, run.log_with, run.beside_output("-logs"))
+    console.quiet = not accelerator.is_main_process
+    can_resume = (unfinished / STATE_FILE).is_file()
+    check_output_folder(run.output, overwrite=run.overwrite, marker=RECORD_FILE)
+    if can_resume and not (run.resume or run.overwrite):
+        raise FileExistsError(f"{unfinished} holds an unfinished run. Pass --resume to go on or --overwrite to restart.")
+
+    with accelerator.main_process_first():  # the others then find the downloads and the features cached
+        features = run.data if isinstance(run.data, Features) else prepare_features(run.data, run.recipe, run.start)
+        set_seed(run.seed)
+        model = build_model(run.recipe, features, run.start)
+    loop = Loop(accelerator, model, features, run.recipe, run.seed, unfinished)
+    loop.identity["from"] = run.start and run.start.name
+    metrics: dict[str, Any] = {}
+    if run.start is not None:
+        model.config.calibration_temperature = run.start.model.config.calibration_temperature
+        metrics["dev_before"] = score(features.dev, loop.evaluate(features.dev), features.labels)
+        model.config.calibration_temperature = 1.0
+    if run.resume and can_resume:
+        loop.resume()
+        began -= loop.progress.seconds
+    elif run.resume:
+        say("There is no saved state to resume from, so the run starts from the beginning.")
+    say(
+        f"Training {run.recipe.name} on {features.data['train_aspects']:,} aspects for {len(loop.plan)} epochs "
+        f"({len(loop.steps):,} steps) on {accelerator.num_processes} x {accelerator.device.type}."
+    )
+    accelerator.init_trackers("tcl-absa", config={**run.recipe.to_dict(), "seed": run.seed})
+
+    try:
+        loop.run()
+    except DivergedError as error:
+        kept = "No epoch had finished, so there is no checkpoint."
+        if loop.best:
+            _finish(run, loop, metrics, began, run.beside_output("-last-good"))
+            kept = f"The last good checkpoint, of epoch {loop.progress.best_epoch}, is in {run.output}-last-good."
+        raise DivergedError(f"{error} {kept} Try a lower learning_rate, or precision=fp32.") from error
+    else:
+        record = _finish(run, loop, metrics, began, run.output)
+    finally:
+        for tracker in accelerator.trackers:
+            tracker.finish()
+    accelerator.wait_for_everyone()
+    if "dev_before" in metrics:
+        say(f"Dev before: {describe(metrics['dev_before'], intervals=True)}")
+    say(f"Dev after epoch {record['best_epoch']}, the best: {describe(metrics['dev'], intervals=True)}")
+    say(*(f"Test, {name} ({scores['n']:,} aspects): {describe(scores)}" for name, scores in metrics["test"].items()))
+    say(f"Saved the checkpoint to {run.output}.")
+    accelerator.state.destroy_process_group()
+    return record if accelerator.is_main_process else None
+
+
+def _finish(run: Run, loop: Loop, metrics: dict[str, Any], began: float, output: Path) -> dict[str, Any]:
+    """Go back to the best epoch, calibrate it on dev, score the test sets once, and save."""
+    model, features = loop.model, loop.features
+    model.load_state_dict(loop.best)
+    temperature = fit_temperature(*logits_and_references(features.dev, loop.evaluate(features.dev)))
+    model.config.calibration_temperature = temperature
+    metrics["dev"] = score(features.dev, loop.evaluate(features.dev), features.labels)
+    metrics["test"] = {name: score(rows, loop.evaluate(rows), features.labels) for name, rows in features.tests.items()}
+    record = make_record(loop, run.start, metrics, time.monotonic() - began)
+    if loop.accelerator.is_main_process:
+        plain = loop.accelerator.unwrap_model(loop.wrapped, keep_fp32_wrapper=False)
+        save_checkpoint(output, plain.cpu(), features.tokenizer, record)
+        shutil.rmtree(loop.folder, ignore_errors=True)
+    return record
