@@ -113,6 +113,8 @@ class TCLConfig(PretrainedConfig):
             kwargs["id2label"] = dict(enumerate(DEFAULT_LABELS))
         if kwargs.get("id2label") and not kwargs.get("label2id"):
             kwargs["label2id"] = {label: int(index) for index, label in kwargs["id2label"].items()}
+        # The base class hands this down, and would unset it, masks and all, on an encoder that is already built.
+        kwargs.setdefault("attn_implementation", getattr(encoder_config, "_attn_implementation", None))
         super().__init__(**kwargs)
         # The stock pipeline needs the second model entry and, on transformers 4, the tokenizer's name.
         self.tokenizer_class = "TCLTokenizer"

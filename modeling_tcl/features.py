@@ -75,12 +75,12 @@ class Featurizer:
         offsets: list[CharSpan] = self.backend.encode(text, add_special_tokens=False).offsets
         return offsets
 
-    def _count(self, text: str) -> int:
+    def count(self, text: str) -> int:
         return len(self._text_offsets(text))
 
     def _budget(self, aspect: str = "") -> int:
         is_pair = self.encoding == "pair"
-        taken: int = self.backend.num_special_tokens_to_add(is_pair) + (self._count(aspect) if is_pair else 0)
+        taken: int = self.backend.num_special_tokens_to_add(is_pair) + (self.count(aspect) if is_pair else 0)
         return self.max_length - taken
 
     def passages(
@@ -98,10 +98,10 @@ class Featurizer:
             split: Go by sentences even if the whole text would fit.
             cover: Also return the parts of the text that have no span.
         """
-        longest = max((text[start:end] for start, end in spans), key=self._count, default="")
+        longest = max((text[start:end] for start, end in spans), key=self.count, default="")
         budget = self._budget(longest)
         bounds = [(0, len(text))]
-        if split or self._count(text) > budget:
+        if split or self.count(text) > budget:
             bounds = split_passages(text, self.parser.sentence_starts(text), spans)
 
         passages = []
@@ -126,12 +126,12 @@ class Featurizer:
         if not sentence.spans:
             return [
                 Passage(text[start:end], shift + start, (shift + core[0], shift + core[1]))
-                for (start, end), core in tile(text, offsets, budget, self._count)
+                for (start, end), core in tile(text, offsets, budget, self.count)
             ]
         windows = []
         for span in sentence.spans:
             aspect = text[slice(*sentence.local(span))]
-            window = window_around(text, offsets, sentence.local(span), self._budget(aspect), self._count)
+            window = window_around(text, offsets, sentence.local(span), self._budget(aspect), self.count)
             if window is None:
                 raise AspectTooLongError(
                     f"The aspect {aspect[:40]!r}... is longer than the window of {self.max_length} word pieces."
@@ -171,6 +171,7 @@ class Featurizer:
         words = [text[start:end] for start, end in parse["offsets"]]
         is_key = key_phrase_mask(words, parse["tags"], parse["heads"])
         row = self.piece_fields(pieces)
+        row["words"] = [parse["offsets"][word] for word in nodes]
         row["word_starts"] = [visible[ranges[word].start] for word in nodes]
         row["word_ends"] = [visible[ranges[word].stop - 1] + 1 for word in nodes]
         row["key_phrase_mask"] = [int(is_key[word]) for word in nodes]

@@ -69,25 +69,35 @@ def is_same_term(mention: str, term: str) -> bool:
     return bool(term and _term_pattern(term).fullmatch(mention.strip()))
 
 
-def strip_markers(text: str) -> tuple[str, list[CharSpan]]:
-    """Turn "The [[service]] is poor" into the plain text and the marked spans in it."""
-    spans: list[CharSpan] = []
+class Markers:
+    """Reads "The [[service]] is poor": `plain` is the text without the brackets, and `spans` are the marks in it."""
 
-    def unwrap(match: re.Match[str]) -> str:
+    def __init__(self, text: str) -> None:
+        self.spans: list[CharSpan] = []
+        self.plain = _MARKED.sub(self._unwrap, text)
+
+    def _unwrap(self, match: re.Match[str]) -> str:
         if not match[1].strip():
             return match[0]
-        start = match.start() - 4 * len(spans)
-        spans.append((start, start + len(match[1])))
+        start = match.start() - 4 * len(self.spans)
+        self.spans.append((start, start + len(match[1])))
         return match[1]
 
-    return _MARKED.sub(unwrap, text), spans
+    def as_given(self, span: CharSpan) -> CharSpan:
+        """A span of `plain`, counted in the text with its brackets."""
+        brackets = [position for marked in self.spans for position in marked]
+        return span[0] + 2 * bisect_right(brackets, span[0]), span[1] + 2 * bisect_left(brackets, span[1])
 
+    def in_plain(self, span: CharSpan) -> CharSpan:
+        """The reverse of `as_given`."""
+        brackets = [position + 2 * n for n, position in enumerate(end for marked in self.spans for end in marked)]
+        start, end = (at - sum(min(max(at - bracket, 0), 2) for bracket in brackets) for at in span)
+        return start, end
 
-def locate(text: str, term: str) -> tuple[str, list[CharSpan]]:
-    """The mentions of `term`: the marked ones, in the text without its markers, or else all of them."""
-    plain, marked = strip_markers(text)
-    chosen = [(start, end) for start, end in marked if is_same_term(plain[start:end], term)]
-    return plain, chosen or find_mentions(plain, term)
+    def mentions(self, term: str) -> list[CharSpan]:
+        """The marked mentions of `term` in `plain` or, if none is marked, all of them."""
+        marked = [(start, end) for start, end in self.spans if is_same_term(self.plain[start:end], term)]
+        return marked or find_mentions(self.plain, term)
 
 
 def touched(offsets: Sequence[CharSpan], span: CharSpan) -> range:

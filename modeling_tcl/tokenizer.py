@@ -16,7 +16,7 @@ from .features import Featurizer
 from .key_phrases import POS_TAGS  # noqa: F401
 from .parsing import Parse, Parser, check_parse
 from .passages import split_passages  # noqa: F401
-from .spans import CharSpan, check_length, encodable, locate, strip_markers
+from .spans import CharSpan, Markers, check_length, encodable
 from .tagging import IGNORED  # noqa: F401
 
 PAD_WORD, UNKNOWN_WORD = "[PAD]", "[UNK]"
@@ -106,7 +106,9 @@ class TCLTokenizer(PreTrainedTokenizerFast):
         for key in ("parser_file", "parser_licence_file"):
             path = tokenizer.init_kwargs.pop(key, None)
             if not path or not Path(path).is_file():
-                raise OSError(f"{pretrained_model_name_or_path} lacks {cls.vocab_files_names[key]}, part of its parser.")
+                raise OSError(
+                    f"{pretrained_model_name_or_path} lacks {cls.vocab_files_names[key]}, part of its parser."
+                )
             contents.append(Path(path).read_bytes())
         tokenizer.parser = Parser(contents[0], contents[1].decode())
         return tokenizer
@@ -206,7 +208,9 @@ class TCLTokenizer(PreTrainedTokenizerFast):
         options = {"padding": padding, "max_length": max_length, "pad_to_multiple_of": pad_to_multiple_of}
         padded = dict(super().pad(by_piece, return_tensors=return_tensors, **options, **kwargs))
         if return_tensors is None and hasattr(padded["input_ids"], "shape"):
-            return_tensors = "pt" if hasattr(padded["input_ids"], "device") and hasattr(padded["input_ids"], "to") else "np"
+            return_tensors = (
+                "pt" if hasattr(padded["input_ids"], "device") and hasattr(padded["input_ids"], "to") else "np"
+            )
 
         for name, value in by_word.items():
             is_batch = len(value) > 0 and getattr(value[0], "ndim", isinstance(value[0], list | tuple))
@@ -238,8 +242,9 @@ def _locate_aspect(text: str, term: str | None, span: CharSpan | None) -> tuple[
         if not 0 <= start < end <= len(text) or not text[start:end].strip():
             raise ValueError(f"The aspect span ({start}, {end}) covers no word of the text {text[:80]!r}.")
         return text, (start, end)
+    markers = Markers(text)
+    plain, marked = markers.plain, markers.spans
     if term is None:
-        plain, marked = strip_markers(text)
         if len(marked) != 1:
             raise ValueError(
                 f"{text[:80]!r} has {len(marked)} marked aspects, and needs one. Write it as [[aspect]], or pass it "
@@ -248,7 +253,7 @@ def _locate_aspect(text: str, term: str | None, span: CharSpan | None) -> tuple[
         return plain, marked[0]
     if not isinstance(term, str):
         raise ValueError(f"An aspect must be a string, not {term!r}.")
-    plain, mentions = locate(text, encodable(term))
+    mentions = markers.mentions(encodable(term))
     if not mentions:
         raise ValueError(f"The aspect {term!r} is not in the text {text[:80]!r} (only whole words match).")
     if len(mentions) > 1:

@@ -62,7 +62,9 @@ def benchmark_file(name: str, split: str, data_dir: Path | None) -> Path:
     if path.is_file() and file_sha256(path) == entry["sha256"]:
         return path
     if folder and path.is_file():
-        raise ValueError(f"{path} is not the published {name} file: its checksum differs. Use --train or --test for it.")
+        raise ValueError(
+            f"{path} is not the published {name} file: its checksum differs. Use --train or --test for it."
+        )
     if folder:
         raise FileNotFoundError(f"The data folder {folder} has no {entry['path']}. Name no folder to download it.")
     download(f"{DOWNLOAD_ROOT}/{BENCHMARKS[name]['source']}/{path.name}", path, entry["sha256"])

@@ -41,7 +41,11 @@ class Features:
             "recipe": self.recipe,
             "data": self.data,
         }
-        splits = {"train": self.train, "dev": self.dev, **{f"test-{n}": rows for n, rows in enumerate(self.tests.values())}}
+        splits = {
+            "train": self.train,
+            "dev": self.dev,
+            **{f"test-{n}": rows for n, rows in enumerate(self.tests.values())},
+        }
         with atomic_folder(path) as folder:
             (folder / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
             for name, rows in splits.items():

@@ -53,7 +53,9 @@ def cache_key(records: Sequence[str], tokenizer: TCLTokenizer, labels: Sequence[
     """A hash of all that the rows depend on: data, labels, word pieces, settings, parser and code."""
     backend = tokenizer.featurizer().backend.to_str()
     code = [model_code_sha256(), Path(__file__).read_text(encoding="utf-8"), version("spacy"), version("tokenizers")]
-    described = json.dumps([records, labels, backend, tokenizer.settings, tokenizer.model_max_length, code], sort_keys=True)
+    described = json.dumps(
+        [records, labels, backend, tokenizer.settings, tokenizer.model_max_length, code], sort_keys=True
+    )
     return hashlib.sha256(described.encode() + tokenizer.parser.data).hexdigest()[:48]
 
 

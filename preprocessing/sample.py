@@ -28,4 +28,6 @@ def read_sample() -> dict[str, Corpus]:
     path = Path(__file__).with_suffix(".txt")
     lines = path.read_text(encoding="utf-8").splitlines()
     train, test = split_off([_example(line) for line in lines if line and not line.startswith("#")], 0.15)
-    return {split: Corpus(path.name, part, sha256=file_sha256(path)) for split, part in (("train", train), ("test", test))}
+    return {
+        split: Corpus(path.name, part, sha256=file_sha256(path)) for split, part in (("train", train), ("test", test))
+    }

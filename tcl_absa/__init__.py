@@ -4,15 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from modeling_tcl.reviews import Mention, Review
+
+    from .analyzer import Analyzer
+    from .serving.page import build_page
     from .trainer_metrics import compute_metrics
 
 __version__ = "0.1.0"
-__all__ = ["compute_metrics"]
-_HOMES = {"compute_metrics": "trainer_metrics"}
+__all__ = ["Analyzer", "Mention", "Review", "build_page", "compute_metrics"]
+_HOMES = {
+    "Analyzer": "tcl_absa.analyzer",
+    "Mention": "modeling_tcl.reviews",
+    "Review": "modeling_tcl.reviews",
+    "build_page": "tcl_absa.serving.page",
+    "compute_metrics": "tcl_absa.trainer_metrics",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `tcl-absa --help` does not wait for PyTorch."""
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    return getattr(import_module(_HOMES[name]), name)

@@ -75,7 +75,9 @@ def load_checkpoint(name: str | Path, *, token: str | None = None, revision: str
     except (SafetensorError, RuntimeError) as error:
         raise ValueError(f"The weights in {name} are damaged or don't fit its config: {error}") from error
     if report["missing_keys"]:
-        raise ValueError(f"{name} lacks weights that its config calls for: {', '.join(sorted(report['missing_keys']))}.")
+        raise ValueError(
+            f"{name} lacks weights that its config calls for: {', '.join(sorted(report['missing_keys']))}."
+        )
     title = folder.resolve().name if Path(name).expanduser().exists() else str(name)
     return Checkpoint(title, folder, model, TCLTokenizer.from_pretrained(folder), read_record(folder))
 

@@ -10,12 +10,11 @@ from scipy.special import softmax
 
 from modeling_tcl import TCLModel
 from modeling_tcl.batching import Row, Shape, batches_by_length, collate, shape_of
+from modeling_tcl.reviews import BATCH_PIECES
 from modeling_tcl.spans import CharSpan
 from modeling_tcl.tagging import decode_spans
 
 from . import metrics
-
-_BATCH_PIECES = 1536
 
 
 @dataclass
@@ -31,7 +30,7 @@ def run_rows(
     """One result for each row, in order."""
     model.eval()
     results: dict[int, RowResult] = {}
-    for indices in batches_by_length([len(row["input_ids"]) for row in rows], _BATCH_PIECES):
+    for indices in batches_by_length([len(row["input_ids"]) for row in rows], BATCH_PIECES):
         chosen = [rows[index] for index in indices]
         shape = fixed_shape(shape_of(chosen)) if fixed_shape else None
         batch = collate(chosen, pad_token_id=pad_token_id, shape=shape)

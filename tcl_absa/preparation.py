@@ -119,7 +119,9 @@ def _train_and_dev(sources: Sequence[Source], fraction: float) -> tuple[list[Exa
         if "train" not in source.splits:
             continue
         examples = source.splits["train"].examples
-        kept, held_out = (examples, source.splits["dev"].examples) if "dev" in source.splits else split_off(examples, fraction)
+        kept, held_out = (
+            (examples, source.splits["dev"].examples) if "dev" in source.splits else split_off(examples, fraction)
+        )
         train += kept
         dev += held_out
     if not count_aspects(dev) or not count_aspects(train):
@@ -159,7 +161,9 @@ def load_encoder_part(loader: Any, encoder: str, **options: Any) -> Any:
         return loader.from_pretrained(encoder, **options)
     except Exception as error:  # network, Hub and format errors share no base class
         reason = str(error).strip().splitlines()[0]
-        raise OSError(f"Could not load the encoder {encoder} ({reason}). `--set encoder=FOLDER` uses a local copy.") from error
+        raise OSError(
+            f"Could not load the encoder {encoder} ({reason}). `--set encoder=FOLDER` uses a local copy."
+        ) from error
 
 
 def _new_tokenizer(

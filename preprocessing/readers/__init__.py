@@ -26,7 +26,11 @@ def read_labelled(path: Path, options: ReadOptions | None = None) -> Corpus:
     header_names = [options.text_column] if options.text_column else SYNONYMS["text"]
     if suffix == ".xml":
         corpus = read_semeval(path, options)
-    elif suffix == ".txt" and PLACEHOLDER not in read_text(path).lstrip().partition("\n")[0] and has_header(path, header_names):
+    elif (
+        suffix == ".txt"
+        and PLACEHOLDER not in read_text(path).lstrip().partition("\n")[0]
+        and has_header(path, header_names)
+    ):
         corpus = read_table(open_delimited(path, header_names), options)
     elif suffix in (".raw", ".seg", ".txt", ".apc", ""):
         corpus = read_three_line(path)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from modeling_tcl.spans import CharSpan, is_same_term, locate, strip_markers
+from modeling_tcl.spans import CharSpan, Markers, is_same_term
 
 from ..examples import Corpus, Example, ReadOptions, Span, merge_by_text
 from ..tables import DELIMITED_SUFFIXES, Table
@@ -48,7 +48,7 @@ def _find_columns(table: Table, options: ReadOptions) -> _Columns:
     aspect = table.find("aspect", options.aspect_column)
     if aspect is None and start is None:
         _, first = next(table.rows(), (0, None))
-        if first is None or not strip_markers(cell_text(first[text]))[1]:
+        if first is None or not Markers(cell_text(first[text])).spans:
             table.require("aspect")
     return _Columns(text, aspect, table.require("label", options.label_column), start, end, table.find("ordinal"))
 
@@ -56,25 +56,24 @@ def _find_columns(table: Table, options: ReadOptions) -> _Columns:
 def _choose_span(text: str, cells: dict[str, str], where: str, counts: Counter[str]) -> tuple[str, CharSpan | None]:
     """The text without any markers, and the row's span in it, or None if the aspect isn't there."""
     term = cells["aspect"]
-    plain, marked = strip_markers(text)
+    markers = Markers(text)
     if cells["start"] or cells["end"]:
         start, end = (checked_number(cells[name], name, where) for name in ("start", "end"))
         if end > len(text) or not text[start:end].strip() or (term and not is_same_term(text[start:end], term)):
-            return text, None
-        shifted = {(left + 4 * n + 2, right + 4 * n + 2): (left, right) for n, (left, right) in enumerate(marked)}
-        return (plain, shifted[start, end]) if (start, end) in shifted else (text, (start, end))
-    mentions = locate(text, term)[1] if term else marked
+            return markers.plain, None
+        return markers.plain, markers.in_plain((start, end))
+    mentions = markers.mentions(term) if term else markers.spans
     if cells["ordinal"]:
         mentions = mentions[checked_number(cells["ordinal"], "ordinal", where) :]
     elif len(mentions) > 1:
         counts["aspects occur more than once, and the first mention was taken (start and end choose another)"] += 1
-    return plain, mentions[0] if mentions else None
+    return markers.plain, mentions[0] if mentions else None
 
 
 def read_table(table: Table, options: ReadOptions) -> Corpus:
     columns = _find_columns(table, options)
     is_prediction = columns.status is not None
-    is_guarded = is_prediction and Path(table.name).suffix.lower() in DELIMITED_SUFFIXES
+    is_guarded = is_prediction and Path(table.name).suffix.lower() in (*DELIMITED_SUFFIXES, ".txt")
     corpus, missing, incomplete = Corpus(table.name, remarks=table.notes), [], set()
 
     def cell(row: list[Any], index: int | None) -> str:
@@ -88,7 +87,7 @@ def read_table(table: Table, options: ReadOptions) -> Corpus:
             corpus.counts["rows skipped because their status is not ok"] += 1
             continue
         text = checked_text(cell(row, columns.text), where)
-        if not (cells["aspect"] or cells["label"] or cells["start"] or strip_markers(text)[1]):
+        if not (cells["aspect"] or cells["label"] or cells["start"] or Markers(text).spans):
             corpus.counts["rows have no aspect and no label, and count as texts without aspects"] += 1
             corpus.examples.append(Example(text, is_review=True))
             continue

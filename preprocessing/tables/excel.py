@@ -11,7 +11,7 @@ from zipfile import BadZipFile
 
 from .table import NumberedRow, Table, table_from_grid
 
-_ESCAPED = re.compile(r"_x(00[01][0-9A-Fa-f])_")  # how a workbook spells control characters
+_ESCAPED = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")  # how a workbook spells control characters
 
 
 @contextmanager
@@ -54,9 +54,7 @@ def _grid(path: Path, sheet: str) -> Iterator[NumberedRow]:
 def open_excel(path: Path, header_names: Collection[str], sheet: str | None) -> Table:
     with _workbook(path, computed=False) as book:
         names = [each.title for each in book.worksheets]
-        filled = [
-            name for name in names if any(cell is not None for row in book[name].values for cell in row)
-        ]
+        filled = [name for name in names if any(cell is not None for row in book[name].values for cell in row)]
     if sheet is None:
         if not filled:
             raise ValueError(f"{path} has no data on any sheet.")

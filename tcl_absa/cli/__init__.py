@@ -10,6 +10,8 @@ import typer
 
 from ..console import console, say
 from .evaluate import evaluate
+from .predict import predict
+from .share import push, serve
 from .train import prepare, train
 
 app = typer.Typer(
@@ -19,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (prepare, train, evaluate):
+for command in (prepare, train, evaluate, predict, serve, push):
     app.command()(command)
 
 

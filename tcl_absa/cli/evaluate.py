@@ -57,7 +57,9 @@ def _print_scores(name: str, scores: dict[str, Any]) -> None:
     per_class = Table("class", "precision", "recall", "F1", "aspects", box=None)
     confusion = Table("true \\ predicted", box=None)
     for label, row in scores["per_class"].items():
-        per_class.add_row(Text(label), *(f"{100 * row[key]:.1f}" for key in ("precision", "recall", "f1")), str(row["n"]))
+        per_class.add_row(
+            Text(label), *(f"{100 * row[key]:.1f}" for key in ("precision", "recall", "f1")), str(row["n"])
+        )
         confusion.add_column(Text(label), justify="right")
     for label, counts in zip(scores["per_class"], scores["confusion"], strict=True):
         confusion.add_row(Text(label), *map(str, counts))

@@ -95,6 +95,8 @@ def train(
     settings: Settings = None,
     resume: o.Resume = False,
     overwrite: o.Overwrite = False,
+    push_to_hub: Annotated[str | None, Option(metavar="REPO", help="Push the checkpoint to this repository.")] = None,
+    public: o.Public = False,
     log_with: Annotated[list[str] | None, Option(help="An Accelerate tracker, such as tensorboard.")] = None,
     data_dir: o.DataDir = None,
     text_column: o.TextColumn = None,
@@ -113,14 +115,18 @@ def train(
         o.refuse("without --train", {"--dev": dev_file})
     if start_from is None:
         o.refuse("without --from", {"--revision": revision})
+    if push_to_hub is None:
+        o.refuse("without --push-to-hub", {"--public": public})
     from preprocessing.examples import ReadOptions
     from preprocessing.feature_files import Features
 
     from ..checkpoints import load_checkpoint
+    from ..hub.publishing import check_destination, publish
     from ..recipes import Recipe, load_recipe
     from ..training import run
     from ..training.models import check_recipe_fits, checkpoint_recipe
 
+    repository = check_destination(push_to_hub, public=public, token=token) if push_to_hub else None
     start = load_checkpoint(start_from, token=token, revision=revision) if start_from else None
     data: DataChoice | Features = data_choice(context.params, train=train_file, dev=dev_file)
     if features is not None:
@@ -136,4 +142,6 @@ def train(
     chosen = _changed(load_recipe(recipe, dataset) if recipe else default, settings, vectors=vectors, epochs=epochs)
     if start or features:
         check_recipe_fits(chosen, default.to_dict(), weights=start is not None)
-    run.train(run.Run(chosen, data, output, seed, start, resume, overwrite, log_with or []))
+    record = run.train(run.Run(chosen, data, output, seed, start, resume, overwrite, log_with or []))
+    if record and repository:
+        publish(output, repository, public=public, token=token)

@@ -1,18 +1,39 @@
 """Writing a complete checkpoint folder."""
 
 import json
+import shutil
 from pathlib import Path
 from typing import Any
 
+import modeling_tcl
 from modeling_tcl import TCLModel, TCLTokenizer
 from preprocessing.atomic import atomic_folder
 
 from ..checkpoints import RECORD_FILE
+from .card import make_card
+
+CARD_FILE = "README.md"
+REQUIREMENTS = "spacy>=3.8,<3.9\n"
+_CODE_FILES = [*Path(modeling_tcl.__file__).parent.glob("[!_]*.py"), Path(__file__).with_name("handler.py")]
+# All that a checkpoint consists of, apart from its weights and its record.
+CHECKPOINT_FILES = (
+    *(file.name for file in _CODE_FILES),
+    *TCLTokenizer.vocab_files_names.values(),
+    *("config.json", "tokenizer_config.json", "requirements.txt", CARD_FILE),
+)
 
 
-def save_checkpoint(path: Path, model: TCLModel, tokenizer: TCLTokenizer, record: dict[str, Any] | None) -> None:
+def save_checkpoint(
+    path: Path, model: TCLModel, tokenizer: TCLTokenizer, record: dict[str, Any] | None, *, name: str | None = None
+) -> None:
     with atomic_folder(path) as folder:
         model.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
+        for file in _CODE_FILES:
+            shutil.copyfile(file, folder / file.name)
+        (folder / "requirements.txt").write_text(REQUIREMENTS, encoding="utf-8")
+        make_card(name or path.resolve().name, model, tokenizer, record).save(folder / CARD_FILE)
         if record is not None:
             (folder / RECORD_FILE).write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+        for weights in folder.glob("*.safetensors"):  # safetensors writes them for their owner alone
+            shutil.copymode(folder / "config.json", weights)

@@ -42,6 +42,8 @@ class Recipe:
     optimizer: str = "adamw"
     learning_rate: float = 2e-5
     head_learning_rate: float = 3e-4
+    freeze_embeddings: bool = False
+    frozen_layers: int = 0
     weight_decay: float = 0.01
     schedule: str = "linear"
     warmup: float = 0.1

@@ -9,7 +9,7 @@ import torch
 from modeling_tcl.batching import Row, Shape, collate, shape_of
 
 # Sentences are sorted by length within pools of this many batches: little padding, yet new batch-mates each epoch.
-_POOL_BATCHES = 25
+_POOL_BATCHES = 60
 
 
 def plan_epoch(rows: Sequence[Row], batch_size: int, seed: int, epoch: int) -> list[list[int]]:
@@ -43,11 +43,13 @@ def plan_epoch(rows: Sequence[Row], batch_size: int, seed: int, epoch: int) -> l
         if not with_room:
             break
         fitting = [pair for pair in with_room if pair[0] >= lengths[index]] or with_room[-1:]
-        min((batch for length, batch in fitting if length <= 1.2 * fitting[0][0]), key=len).append(index)
+        min((batch for length, batch in fitting if length <= 1.1 * fitting[0][0]), key=len).append(index)
     return batches
 
 
-def plan_epochs(rows: Sequence[Row], *, batch_size: int, epochs: int, min_steps: int, seed: int) -> list[list[list[int]]]:
+def plan_epochs(
+    rows: Sequence[Row], *, batch_size: int, epochs: int, min_steps: int, seed: int
+) -> list[list[list[int]]]:
     """At least `epochs` epochs, and more if it takes more to reach `min_steps`."""
     plan: list[list[list[int]]] = []
     while len(plan) < epochs or sum(map(len, plan)) < min_steps:

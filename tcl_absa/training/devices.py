@@ -51,7 +51,10 @@ def make_optimizer(model: TCLModel, recipe: Recipe, device: torch.device) -> tor
             groups.setdefault((rate, decay), []).append(parameter)
     kind = torch.optim.Adam if recipe.optimizer == "adam" else torch.optim.AdamW
     return kind(
-        [{"params": members, "lr": rate, "peak_lr": rate, "weight_decay": decay} for (rate, decay), members in groups.items()],
+        [
+            {"params": members, "lr": rate, "peak_lr": rate, "weight_decay": decay}
+            for (rate, decay), members in groups.items()
+        ],
         fused=device.type in ("cpu", "cuda"),
     )
 

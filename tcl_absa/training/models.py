@@ -42,7 +42,9 @@ def check_recipe_fits(recipe: Recipe, made_with: dict[str, Any], *, weights: boo
     """Refuse a recipe that differs from the one that made the features or, with `weights`, the checkpoint."""
     fixed = _FEATURE_SETTINGS + (_WEIGHT_SETTINGS if weights else ("dev_fraction",))
     new = recipe.to_dict()
-    if changed := [f"{name} ({made_with[name]!r}, not {new[name]!r})" for name in fixed if new[name] != made_with[name]]:
+    if changed := [
+        f"{name} ({made_with[name]!r}, not {new[name]!r})" for name in fixed if new[name] != made_with[name]
+    ]:
         what = "checkpoint has" if weights else "features were prepared with"
         raise ValueError(f"The {what} other settings, which can't be changed now: {', '.join(changed)}.")
 
@@ -59,7 +61,21 @@ def build_model(recipe: Recipe, features: Features, start: Checkpoint | None) ->
     model = _new_model(recipe, features, settings) if start is None else _continued_model(start.model, settings)
     if model.span_head is not None:
         model.span_head.requires_grad_(is_taught)
+    _freeze_bottom(model, recipe)
     return model
+
+
+def _freeze_bottom(model: TCLModel, recipe: Recipe) -> None:
+    """With the embeddings and the lowest layers frozen, the backward pass stops above them."""
+    if recipe.freeze_embeddings:
+        getattr(model.encoder, "embeddings", model.get_input_embeddings()).requires_grad_(False)
+    if recipe.frozen_layers:
+        layers = next((part for part in model.encoder.modules() if isinstance(part, torch.nn.ModuleList)), None)
+        if layers is None or recipe.frozen_layers > len(layers):
+            raise ValueError(
+                f"frozen_layers is {recipe.frozen_layers}, but the encoder has {len(layers or ())} layers."
+            )
+        layers[: recipe.frozen_layers].requires_grad_(False)
 
 
 def _new_model(recipe: Recipe, features: Features, settings: dict[str, Any]) -> TCLModel:
@@ -73,7 +89,9 @@ def _new_model(recipe: Recipe, features: Features, settings: dict[str, Any]) -> 
     if recipe.encoder != features.recipe["encoder"]:
         vocabulary = load_encoder_part(AutoTokenizer, recipe.encoder).get_vocab()
         if vocabulary != features.tokenizer.get_vocab():
-            raise ValueError(f"The features hold the word pieces of {features.recipe['encoder']}, not {recipe.encoder}.")
+            raise ValueError(
+                f"The features hold the word pieces of {features.recipe['encoder']}, not {recipe.encoder}."
+            )
     encoder = load_encoder_part(AutoModel, recipe.encoder, dtype=torch.float32)
     return TCLModel(TCLConfig(encoder_config=encoder.config, **settings), encoder)
 

@@ -43,6 +43,13 @@ def _versions() -> dict[str, str]:
     return versions
 
 
+def _earlier_data(record: dict[str, Any] | None) -> list[dict[str, Any]]:
+    """The data of every run behind a checkpoint, newest first, so that its credit is passed on."""
+    if record is None:
+        return []
+    return [record["data"], *(record["fine_tuned_from"]["data"] if record["fine_tuned_from"] else [])]
+
+
 def make_record(loop: Loop, start: Checkpoint | None, metrics: dict[str, Any], seconds: float) -> dict[str, Any]:
     recipe, accelerator = loop.recipe.to_dict(), loop.accelerator
     for name in ("encoder", "vectors", "parser"):
@@ -54,7 +61,7 @@ def make_record(loop: Loop, start: Checkpoint | None, metrics: dict[str, Any], s
         "format_version": RECORD_VERSION,
         "recipe": recipe,
         "seed": loop.seed,
-        "fine_tuned_from": start and {"name": start.name, "data": start.record and start.record["data"]},
+        "fine_tuned_from": start and {"name": start.name, "data": _earlier_data(start.record)},
         "data": loop.features.data,
         "labels": loop.features.labels,
         "steps": loop.progress.step,

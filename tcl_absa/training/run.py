@@ -49,7 +49,9 @@ def train(run: Run) -> dict[str, Any] | None:
     can_resume = (unfinished / STATE_FILE).is_file()
     check_output_folder(run.output, overwrite=run.overwrite, marker=RECORD_FILE)
     if can_resume and not (run.resume or run.overwrite):
-        raise FileExistsError(f"{unfinished} holds an unfinished run. Pass --resume to go on or --overwrite to restart.")
+        raise FileExistsError(
+            f"{unfinished} holds an unfinished run. Pass --resume to go on or --overwrite to restart."
+        )
 
     with accelerator.main_process_first():  # the others then find the downloads and the features cached
         features = run.data if isinstance(run.data, Features) else prepare_features(run.data, run.recipe, run.start)

@@ -44,7 +44,9 @@ def save_state(
         save_file({name: value.detach().cpu().contiguous() for name, value in tensors.items()}, temporary, metadata)
 
 
-def load_state(folder: Path, identity: dict[str, Any], model: torch.nn.Module, optimizer: Any) -> tuple[Progress, Weights]:
+def load_state(
+    folder: Path, identity: dict[str, Any], model: torch.nn.Module, optimizer: Any
+) -> tuple[Progress, Weights]:
     """Restore the model and the optimizer, if the saved run is the one that `identity` describes."""
     groups: dict[str, Weights] = {"model": {}, "best": {}, "optimizer": {}}
     try:

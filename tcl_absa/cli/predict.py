@@ -1,0 +1,91 @@
+"""`predict`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from . import options as o
+
+if TYPE_CHECKING:
+    from modeling_tcl.reviews import Topics
+
+    from ..analyzer import Analyzer
+
+
+def predict(
+    checkpoint: o.CheckpointName,
+    text: Annotated[str | None, Option(help="One review.")] = None,
+    input_file: Annotated[
+        Path | None, Option("--input", help="Reviews: CSV, TSV, XLSX, JSONL, Parquet, lines.")
+    ] = None,
+    output: Annotated[Path | None, Option(help="Results: .csv, .tsv, .txt, .xlsx, .jsonl or .parquet.")] = None,
+    aspect: Annotated[list[str] | None, Option(metavar="TERM", help="An aspect to judge; can be repeated.")] = None,
+    aspects: Annotated[Path | None, Option(help="A file with lines such as `battery: battery, charge`.")] = None,
+    explain: Annotated[bool, Option("--explain", help="With --text: show the words behind each result.")] = False,
+    report: Annotated[Path | None, Option(help="Write an HTML report of what is praised and blamed.")] = None,
+    report_by: Annotated[str | None, Option(metavar="COLUMN", help="Split the report; dates go by month.")] = None,
+    text_column: o.TextColumn = None,
+    aspect_column: o.AspectColumn = None,
+    find_aspects: Annotated[bool, Option("--find-aspects", help="Ignore the input's aspect column.")] = False,
+    sheet: o.Sheet = None,
+    limit: Annotated[int | None, Option(min=1, help="Judge only this many rows.")] = None,
+    resume: o.Resume = False,
+    overwrite: o.Overwrite = False,
+    token: o.Token = None,
+    revision: o.Revision = None,
+) -> None:
+    """Judge the aspects of one text or of a file of reviews. Aspects that you don't name are found."""
+    o.require_one({"--text": text, "--input": input_file})
+    if input_file is None:
+        for_files = {"--output": output, "--report": report, "--sheet": sheet, "--limit": limit, "--resume": resume}
+        o.refuse("with --text", {**for_files, "--text-column": text_column, "--aspect-column": aspect_column})
+    else:
+        o.refuse("with --input", {"--explain": explain})
+        if output is None and report is None:
+            raise ValueError("--input needs --output, --report or both.")
+    if report is None:
+        o.refuse("without --report", {"--report-by": report_by})
+    if aspect or aspects:
+        o.refuse("with --aspect or --aspects", {"--aspect-column": aspect_column, "--find-aspects": find_aspects})
+    from preprocessing.cache import file_sha256
+
+    from ..analyzer import Analyzer, as_topics
+    from ..checkpoints import find_checkpoint
+    from ..prediction.files import FileJob, predict_file
+    from ..prediction.inputs import InputChoice
+    from ..prediction.topics import read_topics
+
+    topics = {**as_topics(aspect or []), **(read_topics(aspects) if aspects else {})} or None
+    folder = find_checkpoint(checkpoint, token=token, revision=revision)
+    analyzer = Analyzer.from_pretrained(folder)
+    if input_file is None:
+        _predict_text(analyzer, text or "", topics, explain=explain)
+        return
+    choice = InputChoice(input_file, sheet, text_column, aspect_column, topics, find_aspects, limit)
+    model_id = " ".join(file_sha256(path) for path in (folder / "config.json", *sorted(folder.glob("*.safetensors"))))
+    job = FileJob(choice, output, report, report_by, resume, overwrite)
+    print(predict_file(analyzer._reader, job, model_id=model_id))
+
+
+def _predict_text(analyzer: "Analyzer", text: str, topics: "Topics | None", *, explain: bool) -> None:
+    from modeling_tcl.spans import check_length
+
+    from ..prediction.terminal import print_explanation, print_mention
+
+    check_length(text)
+    review = analyzer(text, topics)
+    if review.status == "not_mentioned":
+        raise ValueError(
+            f"The text does not mention {', '.join(map(repr, review.not_mentioned))} (only whole words match)."
+        )
+    if review.status in ("empty_text", "too_long"):
+        raise ValueError("The text is empty." if review.status == "empty_text" else "An aspect is too long to judge.")
+    for mention in review.mentions:
+        print_mention(review, mention)
+        if explain:
+            print_explanation(mention, analyzer.explain(text, mention))
+    for name in review.not_mentioned:
+        print(f"{name}: not mentioned")
+    if review.status == "no_aspect":
+        print("No aspect was found. Name one with --aspect.")

@@ -1,0 +1,97 @@
+"""The model card, from a run record and the checkpoint's own outputs."""
+
+import json
+import re
+from typing import Any
+
+import torch
+from huggingface_hub import EvalResult, ModelCard, ModelCardData
+
+from modeling_tcl import TCLModel, TCLTokenizer
+
+from ..evaluation import SCORE_TITLES, format_score
+from ..templates import render
+
+_PATH_LINE = re.compile(r"^path = .*?(?=\r?$)", re.MULTILINE)
+
+# Their parses are given, as spaCy's `en_core_web_sm` makes them, for a training host that has no spaCy.
+_WIDGET_TEXT = "The price is fair but the service is poor."
+_WIDGET_PARSE = {
+    "offsets": [match.span() for match in re.finditer(r"\w+|\.", _WIDGET_TEXT)],
+    "tags": ["DET", "NOUN", "AUX", "ADJ", "CCONJ", "DET", "NOUN", "AUX", "ADJ", "PUNCT"],
+    "heads": [1, 2, 2, 2, 2, 6, 7, 2, 7, 7],
+    "labels": ["det", "nsubj", "ROOT", "acomp", "cc", "det", "nsubj", "conj", "acomp", "punct"],
+}
+
+
+@torch.no_grad()
+def _widget(model: TCLModel, tokenizer: TCLTokenizer) -> list[dict[str, Any]]:
+    model.eval()
+    examples = []
+    for aspect in ("price", "service"):
+        try:
+            inputs = tokenizer(_WIDGET_TEXT, aspect, truncation=True, return_tensors="pt")
+        except ImportError:
+            parse: Any = _WIDGET_PARSE
+            inputs = tokenizer(_WIDGET_TEXT, aspect, parses=parse, truncation=True, return_tensors="pt")
+        scores = model(**inputs.to(model.device)).logits[0].float().softmax(dim=-1).tolist()
+        ranked = sorted(zip(model.config.label_names, scores, strict=True), key=lambda pair: -pair[1])
+        output = [{"label": label, "score": round(score, 4)} for label, score in ranked]
+        marked = _WIDGET_TEXT.replace(aspect, f"[[{aspect}]]")
+        examples.append({"text": marked, "example_title": aspect, "output": output})
+    return examples
+
+
+def _results(record: dict[str, Any]) -> list[EvalResult]:
+    sources = {source["name"]: source for source in record["data"]["sources"]}
+    scored = [(name, "test", scores) for name, scores in record["metrics"]["test"].items()]
+    return [
+        EvalResult(
+            task_type="text-classification",
+            task_name="Aspect-level sentiment classification",
+            dataset_type=name,
+            dataset_name=sources.get(name, {}).get("title", name),
+            dataset_split=split,
+            metric_type=metric,
+            metric_name=title,
+            metric_value=round(scores[metric], 4),
+        )
+        for name, split, scores in scored or [("+".join(sources), "validation", record["metrics"]["dev"])]
+        for metric, title in SCORE_TITLES.items()
+        if metric in scores
+    ]
+
+
+def make_card(name: str, model: TCLModel, tokenizer: TCLTokenizer, record: dict[str, Any] | None) -> ModelCard:
+    """Without a record, as after `Trainer.save_model`, the card says that data and scores are unknown."""
+    start = record and record["fine_tuned_from"]
+    candidates = [start and start["name"], record and record["recipe"]["encoder"]]
+    data = ModelCardData(
+        library_name="transformers",
+        pipeline_tag="text-classification",
+        language="en" if tokenizer.parser.licence.startswith("spaCy model en_") else None,
+        tags=["aspect-based-sentiment-analysis", "tcl-absa"],
+        base_model=next((each for each in candidates if each and "/" in each), None),
+        datasets=[source["hub_id"] for source in record["data"]["sources"] if "hub_id" in source] or None
+        if record
+        else None,
+        model_name=name,
+        eval_results=_results(record) if record else None,
+        widget=_widget(model, tokenizer),
+    )
+    body = render(
+        "card.md",
+        name=name,
+        path=json.dumps(name),
+        config=model.config,
+        tokenizer=tokenizer,
+        record=record,
+        titles=SCORE_TITLES,
+        format_score=format_score,
+    )
+    return ModelCard(f"---\n{data.to_yaml()}\n---\n\n{body}")
+
+
+def with_repository(card: str, repository: str) -> str:
+    """The card with its usage code pointing at the repository."""
+    return _PATH_LINE.sub(f'path = "{repository}"', card)

@@ -1,0 +1,72 @@
+"""Serves this checkpoint on Inference Endpoints. Each checkpoint has a copy, which needs only the files beside it."""
+
+import importlib
+import importlib.machinery
+import importlib.util
+import sys
+import uuid
+from pathlib import Path
+from typing import Any
+
+import torch
+
+
+def _import_beside(folder: Path, *names: str) -> list[Any]:
+    """The checkpoint's files import each other relatively, so they are loaded as one package."""
+    package = importlib.machinery.ModuleSpec(f"tcl_checkpoint_{uuid.uuid4().hex}", None, is_package=True)
+    package.submodule_search_locations = [str(folder)]
+    sys.modules[package.name] = importlib.util.module_from_spec(package)
+    return [importlib.import_module(f"{package.name}.{name}") for name in names]
+
+
+class EndpointHandler:
+    """Takes `{"inputs": X}` or `{"inputs": [X, ...]}`, and gives each X a list of `label` and `score`.
+
+    For `"The [[service]] is poor."` or `{"text": ..., "text_pair": aspect}`, the list holds every label, the likeliest
+    first, or the `top_k` of `parameters`. For plain text, it holds the likeliest label of each aspect that was found,
+    with `aspect`, `start` and `end`.
+    """
+
+    def __init__(self, path: str = "") -> None:
+        folder = Path(path or Path(__file__).parent).resolve()
+        self.reviews, self.spans = _import_beside(folder, "reviews", "spans")
+        model = self.reviews.TCLModel.from_pretrained(str(folder)).to("cuda" if torch.cuda.is_available() else "cpu")
+        self.reader = self.reviews.ReviewReader(model, self.reviews.TCLTokenizer.from_pretrained(str(folder)))
+
+    def __call__(self, data: dict[str, Any]) -> list[Any]:
+        if not isinstance(data, dict) or "inputs" not in data:
+            raise ValueError('The request needs "inputs".')
+        top_k = (data.get("parameters") or {}).get("top_k")
+        if top_k is not None and (not isinstance(top_k, int) or top_k < 1):
+            raise ValueError(f"top_k is {top_k!r}; it must be a whole number from 1.")
+        is_batch = isinstance(data["inputs"], list)
+        requests = [self._request(item) for item in (data["inputs"] if is_batch else [data["inputs"]])]
+        answers = [self._answer(*pair, top_k) for pair in zip(requests, self.reader.read(requests), strict=True)]
+        return answers if is_batch else answers[0]
+
+    def _request(self, item: Any) -> Any:
+        fields = item if isinstance(item, dict) else {"text": item}
+        text, aspect = fields.get("text"), fields.get("text_pair", fields.get("aspect"))
+        is_known = fields.keys() <= {"text", "text_pair", "aspect"}
+        if not is_known or not isinstance(text, str) or not isinstance(aspect, str | None):
+            raise ValueError(f'An input is a string or {{"text": ..., "text_pair": aspect}}, not {item!r:.80}.')
+        self.spans.check_length(text)
+        return self.reviews.Request(text, None if aspect is None else {aspect: [aspect]})
+
+    def _answer(self, request: Any, review: Any, top_k: int | None) -> list[dict[str, Any]]:
+        if request.topics is None and len(self.spans.Markers(request.text).spans) != 1:
+            return [
+                {
+                    "label": mention.prediction,
+                    "score": mention.confidence,
+                    "aspect": mention.mention,
+                    "start": mention.mention_start,
+                    "end": mention.mention_end,
+                }
+                for mention in review.mentions
+            ]
+        if not review.mentions:
+            aspect = next(iter(request.topics or ["[[...]]"]))
+            raise ValueError(f"The aspect {aspect!r} can't be judged in {request.text[:80]!r}: {review.status}.")
+        ranked = sorted(review.mentions[0].probabilities.items(), key=lambda pair: -pair[1])
+        return [{"label": label, "score": score} for label, score in ranked[:top_k]]

@@ -1,0 +1,1 @@
+"""`predict` on files. `columns` is the only module here that `Analyzer` may import."""

@@ -1,0 +1,152 @@
+"""Judging a whole file: check it, judge it into a journal, then write the output and the report from that."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, islice, tee
+from pathlib import Path
+from typing import Any
+
+from modeling_tcl.reviews import Review, ReviewReader
+from modeling_tcl.spans import MAX_TEXT_CHARS, Markers
+from preprocessing.atomic import check_output_file, write_text
+from preprocessing.cache import file_sha256
+from preprocessing.tables.table import column_key
+
+from ..analyzer import read_in_chunks
+from ..checkpoints import UNFINISHED_SUFFIX
+from ..console import progress_bar, say
+from ..report.summary import group_name, summarise
+from ..templates import render
+from .columns import result_columns, result_rows
+from .inputs import InputChoice, ReviewFile
+from .journal import Journal
+from .writers import WRITERS, Column, write_rows
+
+_STATUSES = ("ok", "not_mentioned", "no_aspect", "empty_text", "too_long")
+
+
+@dataclass(frozen=True)
+class FileJob:
+    input: InputChoice
+    output: Path | None
+    report: Path | None = None
+    report_by: str | None = None
+    resume: bool = False
+    overwrite: bool = False
+
+    @property
+    def journal_path(self) -> Path:
+        return Path(f"{self.output or self.report}{UNFINISHED_SUFFIX}")
+
+    def check_paths(self) -> None:
+        """Say before the work starts what can't be written."""
+        targets = [path for path in (self.output, self.report) if path is not None]
+        for one, other in combinations([self.input.path, *targets], 2):
+            if one.resolve() == other.resolve() or (one.exists() and other.exists() and os.path.samefile(one, other)):
+                role = "the input, which is never overwritten" if one is self.input.path else "also the output"
+                raise ValueError(f"{other} is {role}. Choose another name.")
+        if self.output is not None and self.output.suffix.lower() not in WRITERS:
+            raise ValueError(f"Can't write {self.output}: the output's name must end in {', '.join(WRITERS)}.")
+        is_unfinished = self.journal_path.exists()
+        if is_unfinished and not (self.resume or self.overwrite):
+            raise FileExistsError(
+                f"{self.journal_path} holds an unfinished job. Pass --resume to go on or --overwrite to restart."
+            )
+        for path in targets:
+            # A kill between writing the two files leaves the first, which is newer than the journal.
+            is_own = is_unfinished and path.exists() and path.stat().st_mtime >= self.journal_path.stat().st_mtime
+            check_output_file(path, overwrite=self.overwrite or is_own)
+
+
+def predict_file(reader: ReviewReader, job: FileJob, *, model_id: str) -> str:
+    """Do the job, and return the line that counts the reviews, the mentions and each status."""
+    job.check_paths()
+    source = ReviewFile(job.input, can_find=reader.model.span_head is not None)
+    group = None if job.report_by is None else source.table.require("text", job.report_by)
+    total, columns = _survey(source, reader)
+    choice = {name: value for name, value in vars(job.input).items() if name != "path"}
+    journal = Journal(job.journal_path, {"input": file_sha256(job.input.path), "checkpoint": model_id, **choice})
+    done = 0
+    if job.resume and journal.path.exists():
+        done = journal.resume()
+        say(f"Resuming after {done:,} of {total:,} reviews.")
+    else:
+        journal.start()
+
+    with progress_bar() as bar:
+        reviews = read_in_chunks(reader, (request for _, _, request in islice(source, done, None)))
+        task = bar.add_task("Judging", total=total, completed=done)
+        try:
+            journal.append(_advancing(reviews, bar, task, done, total))
+        except KeyboardInterrupt:
+            say("Stopped. Repeat the command with --resume to go on.")
+            raise
+
+    def judged() -> Iterator[tuple[list[Any], Review]]:
+        rows, again = tee(source)
+        reviews = journal.reviews(request.text for _, _, request in again)
+        return ((cells, review) for (_, cells, _), review in zip(rows, reviews, strict=True))
+
+    if job.output is not None:
+        # The input's own aspect column stands in for ours.
+        skip = int(source.aspect is not None and column_key(source.table.columns[source.aspect]) == "aspect")
+        columns += _added_columns(source.table.columns, reader.labels, skip)
+        rows = ([*cells, *row[skip:]] for cells, review in judged() for row in result_rows(review, reader.labels))
+        write_rows(job.output, columns, rows)
+    if job.report is not None:
+        summary = summarise(
+            lambda: ((None if group is None else group_name(cells[group]), review) for cells, review in judged()),
+            reader.labels,
+        )
+        write_text(job.report, render("report.html", title=job.input.path.name, summary=summary, by=job.report_by))
+    counts = Counter(
+        row[-1] for review in journal.reviews("" for _ in range(total)) for row in result_rows(review, reader.labels)
+    )
+    journal.path.unlink()
+    statuses = ", ".join(f"{status} {counts[status]:,}" for status in _STATUSES)
+    return f"{total:,} reviews, {counts['ok']:,} mentions; rows by status: {statuses}"
+
+
+def _advancing(reviews: Iterator[Review], bar: Any, task: Any, done: int, total: int) -> Iterator[Review]:
+    """Move the bar or, in a log file, write a line at each tenth."""
+    for count, review in enumerate(reviews, done + 1):
+        yield review
+        bar.advance(task)
+        if bar.disable and total >= 1000 and count % (total // 10) == 0:
+            say(f"Judged {count:,} of {total:,} reviews.")
+
+
+def _survey(source: ReviewFile, reader: ReviewReader) -> tuple[int, list[Column]]:
+    """Read the input once, so that a broken row stops the job before it starts. Returns its size and columns."""
+    table = source.table
+    arrow_types = [None] * len(table.columns) if table.schema is None else table.schema.types
+    columns = [Column(name, set(), kind) for name, kind in zip(table.columns, arrow_types, strict=True)]
+    say(*table.notes)
+    total = 0
+    for number, cells, request in source:
+        total += 1
+        for column, cell in zip(columns, cells, strict=True):
+            if cell is not None:
+                column.kinds.add(str if type(cell) is int and abs(cell) >= 2**63 else type(cell))
+        if len(request.text) > MAX_TEXT_CHARS:
+            say(
+                f"Warning: {table.name}, row {number} has {len(request.text):,} characters and the limit is "
+                f"{MAX_TEXT_CHARS:,}, so it gets the status too_long."
+            )
+        elif request.topics is None and request.text.strip() and not Markers(request.text).spans:
+            reader.check_can_find()
+    if not total:
+        raise ValueError(f"{table.name} has no rows below its header.")
+    return total, columns
+
+
+def _added_columns(taken: Sequence[str], labels: Sequence[str], skip: int) -> list[Column]:
+    keys = set(map(column_key, taken))
+    added = []
+    for name, kind in list(result_columns(labels).items())[skip:]:
+        while column_key(name) in keys:
+            name += "_tcl"
+        added.append(Column(name, {kind}))
+    return added

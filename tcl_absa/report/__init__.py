@@ -1,0 +1,1 @@
+"""The HTML report: `summary` works out what `templates/report.html` shows."""
