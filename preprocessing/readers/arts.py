@@ -22,7 +22,9 @@ def read_arts(path: Path, document: dict[str, Any]) -> Corpus:
         where = f"{path}, record {key}"
         if not isinstance(record, dict) or any(name not in record for name in _KEYS):
             raise ValueError(f"{where}: it needs {', '.join(_KEYS)}.")
-        text, term = checked_text(record["sentence"], where), str(record["term"])
+        if (text := checked_text(record["sentence"], where, corpus)) is None:
+            continue
+        term = str(record["term"])
         start, end = (checked_number(record[name], name, where) for name in ("from", "to"))
         if text[start:end] != term:
             if distances := {span: abs(span[0] - start) for span in find_mentions(text, term)}:

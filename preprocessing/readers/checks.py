@@ -9,12 +9,14 @@ from ..labels import normalise_label
 from ..tables.table import cell_text
 
 
-def checked_text(value: Any, where: str) -> str:
+def checked_text(value: Any, where: str, corpus: Corpus) -> str | None:
+    """The text, or None and a remark if it is over the limit: the other records go on."""
     text = encodable(cell_text(value))
     try:
         check_length(text)
     except ValueError as error:
-        raise ValueError(f"{where}: {error}") from error
+        corpus.remarks.append(f"Warning: {where} was left out. {error}")
+        return None
     return text
 
 

@@ -86,7 +86,8 @@ def read_table(table: Table, options: ReadOptions) -> Corpus:
         if is_prediction and cells["status"].lower() != "ok":
             corpus.counts["rows skipped because their status is not ok"] += 1
             continue
-        text = checked_text(cell(row, columns.text), where)
+        if (text := checked_text(cell(row, columns.text), where, corpus)) is None:
+            continue
         if not (cells["aspect"] or cells["label"] or cells["start"] or Markers(text).spans):
             corpus.counts["rows have no aspect and no label, and count as texts without aspects"] += 1
             corpus.examples.append(Example(text, is_review=True))

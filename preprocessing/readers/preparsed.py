@@ -1,5 +1,6 @@
 """Pre-parsed JSON, the form that the paper's authors trained on: tokens, Penn tags and heads counted from 1."""
 
+from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -36,8 +37,13 @@ def is_preparsed(document: Any) -> bool:
 
 
 def read_preparsed(path: Path, document: list[Any]) -> Corpus:
-    examples = [_example(record, f"{path}, record {number}") for number, record in enumerate(document, 1)]
-    return Corpus(str(path), examples)
+    corpus = Corpus(str(path))
+    for number, record in enumerate(document, 1):
+        where = f"{path}, record {number}"
+        example = _example(record, where)
+        if (text := checked_text(example.text, where, corpus)) is not None:
+            corpus.examples.append(replace(example, text=text))
+    return corpus
 
 
 def _example(record: Any, where: str) -> Example:
@@ -67,4 +73,4 @@ def _example(record: Any, where: str) -> Example:
         if not first < stop <= len(words):
             raise ValueError(f"{where}: the aspect's tokens {first}-{stop} are not among its {len(words)} tokens.")
         spans.append(Span(offsets[first][0], offsets[stop - 1][1], checked_label(aspect.get("polarity"), where)))
-    return Example(checked_text(" ".join(words), where), tuple(spans), parse=parse)
+    return Example(" ".join(words), tuple(spans), parse=parse)

@@ -31,7 +31,8 @@ def read_semeval(path: Path, options: ReadOptions) -> Corpus:
         where = f"{path}, {name}"
         if sentence.find("text") is None:
             raise ValueError(f"{where}: it has no <text>.")
-        text = checked_text(sentence.findtext("text"), where)
+        if (text := checked_text(sentence.findtext("text"), where, corpus)) is None:
+            continue
         labels: dict[CharSpan, list[str]] = {}
         complete = sentence.get("OutOfScope", "").upper() != "TRUE"
         for node in (*sentence.iter("aspectTerm"), *sentence.iter("Opinion")):

@@ -38,7 +38,8 @@ def read_three_line(path: Path) -> Corpus:
         if label not in _NUMBERED_LABELS and not label[0].isalpha():
             raise ValueError(f"{path}, line {label_line}: the label is {label!r}; it must be -1, 0, 1 or a word.")
         template, term = restore_brackets(template), restore_brackets(term)
-        text = checked_text(template.replace(PLACEHOLDER, term), f"{path}, line {text_line}")
+        if (text := checked_text(template.replace(PLACEHOLDER, term), f"{path}, line {text_line}", corpus)) is None:
+            continue
         start = template.index(PLACEHOLDER)
         corpus.counts[f"records hold {PLACEHOLDER} more than once; the first is the aspect"] += (
             template.count(PLACEHOLDER) > 1

@@ -17,7 +17,7 @@ from .saving import CARD_FILE, CHECKPOINT_FILES, save_checkpoint
 def _reason(error: Exception) -> str:
     status = getattr(getattr(error, "response", None), "status_code", None)
     if status in (401, 403):
-        return f"it refused the token (HTTP {status}); use one with write access, from --token, HF_TOKEN or `hf auth login`"
+        return f"it refused the token (HTTP {status}); give one with write access in --token or HF_TOKEN"
     detail = str(error).strip().partition("\n")[0] or type(error).__name__
     return f"it answered HTTP {status} ({detail})" if status else f"the connection failed ({detail})"
 
@@ -76,6 +76,6 @@ def publish(
             retry += ["--revision", revision] if revision else []
             retry += ["--token", "YOUR_TOKEN"] if token else []
             raise OSError(
-                f"The upload to the Hub failed: {_reason(error)}. Nothing is lost. Try again with:\n  {shlex.join(retry)}"
+                f"The upload to the Hub failed: {_reason(error)}. Nothing is lost; retry with:\n  {shlex.join(retry)}"
             ) from error
     say(f"Pushed to {api.endpoint}/{repository}.")

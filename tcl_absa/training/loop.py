@@ -158,10 +158,8 @@ class Loop:
             progress.best_epoch, self.best = epoch, cpu_weights(self.model)
         self.accelerator.log({f"dev/{name}": value for name, value in dev.items()}, step=progress.step)
         self._tick()
-        minutes_left = progress.seconds / progress.step * (len(self.steps) - progress.step) / 60
-        say(
-            f"Epoch {epoch}/{len(self.plan)}: loss {losses['total']:.3f}; dev {describe(dev)}; {minutes_left:.1f} min left"
-        )
+        left = progress.seconds / progress.step * (len(self.steps) - progress.step) / 60
+        say(f"Epoch {epoch}/{len(self.plan)}: loss {losses['total']:.3f}; dev {describe(dev)}; {left:.1f} min left")
 
     def _tick(self) -> None:
         now = time.monotonic()

@@ -1,0 +1,130 @@
+import os
+import tempfile
+
+# Before any Hugging Face import. Tests work offline, but for the slow ones, which start processes of their own.
+_HOME = tempfile.TemporaryDirectory()
+os.environ.update(
+    HF_HUB_OFFLINE="1",
+    HF_HUB_DISABLE_TELEMETRY="1",
+    HF_HUB_DISABLE_XET="1",
+    HF_MODULES_CACHE=f"{_HOME.name}/modules",
+    HF_DATASETS_CACHE=f"{_HOME.name}/datasets",
+    HF_METRICS_CACHE=f"{_HOME.name}/metrics",
+    GRADIO_ANALYTICS_ENABLED="False",
+    OMP_NUM_THREADS="1",  # the models are too small to gain from more
+    TOKENIZERS_PARALLELISM="false",
+)
+os.environ.pop("TCL_ABSA_DATA", None)
+
+import shutil  # noqa: E402
+from types import SimpleNamespace  # noqa: E402
+
+import pytest  # noqa: E402
+from hypothesis import HealthCheck, settings  # noqa: E402
+
+from tests import support  # noqa: E402
+
+settings.register_profile(
+    "quick", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def parser():
+    from modeling_tcl.parsing import Parser
+    from preprocessing.spacy_models import load_spacy_model
+
+    return Parser.from_spacy(load_spacy_model())
+
+
+@pytest.fixture(scope="session")
+def workspace(tmp_path_factory, parser):
+    """Tiny encoders and a recipe for them. From here on, features are cached in a scratch folder."""
+    from preprocessing.spacy_models import load_spacy_model
+
+    folder = tmp_path_factory.mktemp("workspace")
+    support.save_tiny_encoder(folder / "bert", "bert")
+    support.save_tiny_encoder(folder / "roberta", "roberta")
+    (folder / "tiny.toml").write_text(
+        support.TINY_RECIPE.format(encoder=(folder / "bert").as_posix(), parser=load_spacy_model().path.as_posix())
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TCL_ABSA_CACHE", str(folder / "cache"))
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def recipe(workspace):
+    return workspace / "tiny.toml"
+
+
+@pytest.fixture(scope="session")
+def tokenizers(workspace, parser):
+    """One of each encoding, and shared encoding on byte-level pieces too."""
+    return support.make_tokenizers(workspace, parser)
+
+
+@pytest.fixture(scope="session")
+def checkpoint(workspace, recipe):
+    """A tiny model that has learnt the built-in sample's training sentences by heart."""
+    rows = support.sample_rows()
+    data = support.write_csv(workspace / "sample.csv", [["text", "aspect", "label", "start", "end"], *rows])
+    output = workspace / "checkpoint"
+    assert (
+        support.run_cli("train", "--recipe", recipe, "--train", data, "--dev", data, "--epochs", 30, "--output", output)
+        == 0
+    )
+    return output
+
+
+@pytest.fixture(scope="session")
+def features(workspace, recipe):
+    output = workspace / "features"
+    assert support.run_cli("prepare", "--recipe", recipe, "--dataset", "sample", "--output", output) == 0
+    return output
+
+
+@pytest.fixture(scope="session")
+def analyzer(checkpoint):
+    from tcl_absa import Analyzer
+
+    return Analyzer.from_pretrained(checkpoint, device="cpu")
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command in this process. It must succeed, or with `fails` end in that message."""
+
+    def run(*arguments, fails=None):
+        capsys.readouterr()
+        code = support.run_cli(*arguments)
+        out, err = capsys.readouterr()
+        if fails is None:
+            assert code == 0, err
+        else:
+            assert code == 1 and "Traceback" not in err
+            assert fails in err.partition("Error: ")[2]
+        return SimpleNamespace(out=out, err=err)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    folder = support.ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the benchmark data is not in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        pytest.skip("Chromium is neither on the path nor named by CHROMIUM")
+    flags = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=flags)

@@ -1,0 +1,55 @@
+import ast
+import re
+
+import pytest
+
+from tests.support import ROOT, run_python
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield "." * node.level + (node.module or "").split(".")[0]
+
+
+@pytest.mark.parametrize(
+    ("package", "banned"),
+    [
+        ("modeling_tcl", {"modeling_tcl", "preprocessing", "tcl_absa", "run_absa", "datasets", "."}),
+        ("preprocessing", {"tcl_absa", "run_absa"}),
+        ("tcl_absa", {"run_absa"}),
+    ],
+)
+def test_imports_go_one_way(package, banned):
+    assert not {name for path in (ROOT / package).rglob("*.py") for name in imports(path)} & banned
+
+
+@pytest.mark.parametrize("entry", ["model", "tokenizer"])
+def test_entry_files_name_every_sibling_that_they_need(entry):
+    def siblings(name):
+        return {found[1:] for found in imports(ROOT / "modeling_tcl" / f"{name}.py") if found.startswith(".")}
+
+    direct = siblings(entry)
+    assert {deeper for name in direct for deeper in siblings(name)} <= direct
+
+
+def test_help_loads_no_heavy_library():
+    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from tcl_absa.cli import main; main()"
+    words = run_python("-c", code, "train", "--help").split()
+    assert "--recipe" in words
+    assert not {"torch", "transformers", "spacy", "datasets", "numpy"} & set(words)
+
+
+def test_the_docs_list_every_setting_and_option():
+    import typer.main
+
+    from tcl_absa.cli import app
+    from tcl_absa.recipes import Recipe
+
+    docs = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob("*.md"))
+    commands = typer.main.get_command(app).commands.values()
+    options = {name for command in commands for each in command.params for name in each.opts if name.startswith("--")}
+    assert options - set(re.findall(r"--[\w-]+", docs)) == set()
+    assert set(Recipe.from_dict({}).to_dict()) - {"name", *re.findall(r"`(\w+)", docs)} == set()
