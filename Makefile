@@ -9,7 +9,7 @@ demo: install
 	$(BIN)/python -m tcl_absa.demo
 
 test: .venv/.dev .venv-endpoint/.installed
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 test-slow: .venv/.dev
 	$(BIN)/python -m pytest -m slow

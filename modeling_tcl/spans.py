@@ -14,8 +14,7 @@ _APOSTROPHES = "'\u2019\u2018\u02bc"
 _QUOTES = '"\u201c\u201d'
 # Thai, Japanese and Chinese put no spaces between words, so no boundary is asked for there.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-_WORD_CHAR = rf"(?:(?![{_UNSPACED}])[\w\u0300-\u036f])"
-_IS_WORD_CHAR = re.compile(_WORD_CHAR).match
+_IS_WORD_CHAR = re.compile(rf"(?![{_UNSPACED}])[\w\u0300-\u036f]").match
 _MARKED = re.compile(r"\[\[([^\[\]]*)\]\]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -42,15 +41,20 @@ def _char_pattern(char: str) -> str:
 def _term_pattern(term: str) -> re.Pattern[str]:
     spellings = dict.fromkeys([term, unicodedata.normalize("NFC", term), unicodedata.normalize("NFD", term)])
     body = "|".join(r"\s+".join("".join(map(_char_pattern, word)) for word in form.split()) for form in spellings)
-    before = f"(?<!{_WORD_CHAR})" if _IS_WORD_CHAR(term[0]) else ""
-    after = f"(?!{_WORD_CHAR})" if _IS_WORD_CHAR(term[-1]) else ""
-    return re.compile(f"{before}(?:{body}){after}", re.IGNORECASE)
+    return re.compile(body, re.IGNORECASE)
 
 
 def find_mentions(text: str, term: str) -> list[CharSpan]:
     """Whole-word occurrences of `term`, whatever their letter case, spacing and style of apostrophe."""
-    term = term.strip()
-    return [match.span() for match in _term_pattern(term).finditer(text)] if term else []
+    mentions, position = [], 0
+    # Word edges are checked apart from the pattern: with them in it, each new term takes milliseconds to compile.
+    while term.strip() and (match := _term_pattern(term).search(text, position)):
+        if is_inside_word(text, match.start()) or is_inside_word(text, match.end()):
+            position = match.start() + 1
+        else:
+            mentions.append(match.span())
+            position = match.end()
+    return mentions
 
 
 def find_any_mentions(text: str, terms: Iterable[str]) -> list[CharSpan]:
@@ -65,8 +69,7 @@ def find_any_mentions(text: str, terms: Iterable[str]) -> list[CharSpan]:
 
 
 def is_same_term(mention: str, term: str) -> bool:
-    term = term.strip()
-    return bool(term and _term_pattern(term).fullmatch(mention.strip()))
+    return bool(term.strip() and (mention == term or _term_pattern(term).fullmatch(mention.strip())))
 
 
 class Markers:

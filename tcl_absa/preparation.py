@@ -12,7 +12,7 @@ from transformers import AutoTokenizer
 from modeling_tcl import TCLTokenizer
 from modeling_tcl.batching import Row
 from modeling_tcl.parsing import Parser
-from preprocessing.corpora import Source, load_source
+from preprocessing.corpora import BENCHMARKS, Source, load_source
 from preprocessing.examples import Example, ReadOptions, count_aspects
 from preprocessing.feature_files import Features
 from preprocessing.labels import label_ids, normalise_label, order_labels
@@ -42,6 +42,8 @@ class DataChoice:
 
     def load(self, *splits: str) -> list[Source]:
         """Each source, with those of `splits` that it has."""
+        if self.datasets and all(n in BENCHMARKS and splits[0] not in BENCHMARKS[n]["files"] for n in self.datasets):
+            raise ValueError(f"{', '.join(self.datasets)} has no {splits[0]} split: it is for testing only.")
         sources = [
             load_source(name, splits, data_dir=self.data_dir, options=self.options, token=self.token)
             for name in self.datasets

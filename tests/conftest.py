@@ -10,11 +10,11 @@ os.environ.update(
     HF_MODULES_CACHE=f"{_HOME.name}/modules",
     HF_DATASETS_CACHE=f"{_HOME.name}/datasets",
     HF_METRICS_CACHE=f"{_HOME.name}/metrics",
+    TCL_ABSA_DATA=_HOME.name,  # empty, so that no benchmark is ever downloaded
     GRADIO_ANALYTICS_ENABLED="False",
     OMP_NUM_THREADS="1",  # the models are too small to gain from more
     TOKENIZERS_PARALLELISM="false",
 )
-os.environ.pop("TCL_ABSA_DATA", None)
 
 import shutil  # noqa: E402
 from types import SimpleNamespace  # noqa: E402

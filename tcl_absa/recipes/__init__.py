@@ -39,6 +39,7 @@ class Recipe:
     epochs: int = 8
     min_steps: int = 0
     batch_size: int = 32
+    empty_sentence_share: float = 1.0
     optimizer: str = "adamw"
     learning_rate: float = 2e-5
     head_learning_rate: float = 3e-4

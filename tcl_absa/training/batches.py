@@ -8,15 +8,19 @@ import torch
 
 from modeling_tcl.batching import Row, Shape, collate, shape_of
 
+from ..recipes import Recipe
+
 # Sentences are sorted by length within pools of this many batches: little padding, yet new batch-mates each epoch.
 _POOL_BATCHES = 60
 
 
-def plan_epoch(rows: Sequence[Row], batch_size: int, seed: int, epoch: int) -> list[list[int]]:
+def plan_epoch(
+    rows: Sequence[Row], batch_size: int, seed: int, epoch: int, empty_share: float = 1.0
+) -> list[list[int]]:
     """Batches of similar length with about `batch_size` aspects each.
 
-    Sentences without aspects are dealt out afterwards, so that runs with and without the span head see the same
-    aspects at the same step.
+    A fresh `empty_share` of the sentences without aspects is dealt out afterwards, so that runs with and without
+    the span head see the same aspects at the same step.
     """
     random = np.random.default_rng([seed, epoch])
     lengths = [len(row["input_ids"]) for row in rows]
@@ -38,7 +42,8 @@ def plan_epoch(rows: Sequence[Row], batch_size: int, seed: int, epoch: int) -> l
 
     # Each goes to the shortest batch that is long enough and has room; any left over wait for another epoch.
     by_length = sorted(((max(lengths[i] for i in batch), batch) for batch in batches), key=lambda pair: pair[0])
-    for index in random.permutation([index for index, row in enumerate(rows) if not row["labels"]]).tolist():
+    empty = random.permutation([index for index, row in enumerate(rows) if not row["labels"]]).tolist()
+    for index in empty[: math.ceil(empty_share * len(empty))]:
         with_room = [pair for pair in by_length if len(pair[1]) < 2 * batch_size]
         if not with_room:
             break
@@ -47,13 +52,11 @@ def plan_epoch(rows: Sequence[Row], batch_size: int, seed: int, epoch: int) -> l
     return batches
 
 
-def plan_epochs(
-    rows: Sequence[Row], *, batch_size: int, epochs: int, min_steps: int, seed: int
-) -> list[list[list[int]]]:
+def plan_epochs(rows: Sequence[Row], recipe: Recipe, seed: int) -> list[list[list[int]]]:
     """At least `epochs` epochs, and more if it takes more to reach `min_steps`."""
     plan: list[list[list[int]]] = []
-    while len(plan) < epochs or sum(map(len, plan)) < min_steps:
-        plan.append(plan_epoch(rows, batch_size, seed, len(plan)))
+    while len(plan) < recipe.epochs or sum(map(len, plan)) < recipe.min_steps:
+        plan.append(plan_epoch(rows, recipe.batch_size, seed, len(plan), recipe.empty_sentence_share))
     return plan
 
 

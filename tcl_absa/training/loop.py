@@ -50,9 +50,7 @@ class Loop:
 
         self.trains_head = model.span_head is not None and next(model.span_head.parameters()).requires_grad
         rows = [row for row in features.train if row["labels"] or self.trains_head]
-        self.plan = plan_epochs(
-            rows, batch_size=recipe.batch_size, epochs=recipe.epochs, min_steps=recipe.min_steps, seed=seed
-        )
+        self.plan = plan_epochs(rows, recipe, seed)
         self.steps = [batch for epoch in self.plan for batch in epoch]
         self.sharder = Sharder(
             rows,

@@ -41,7 +41,7 @@ def test_each_status(analyzer):
 
 
 @pytest.mark.parametrize(
-    "before", ["😀\u00a0Déjà\tvu.\r\n", "[SEP] </s> $T$. ", "这里的服务很差。\n", "\ud83d \0 \u200b. "]
+    "before", ["😀\u00a0Déjà\tvu.\r\n", "[SEP] </s> $T$. ", "这里的服务很差。\n", "\ud83d \0 \u200b.\n"]
 )
 def test_offsets_count_in_the_text_as_given(analyzer, before):
     for aspects in (None, "bathroom"):
@@ -111,7 +111,7 @@ def test_it_works_beside_a_users_own_preprocessing_module(checkpoint, tmp_path):
     from tests.support import ROOT
 
     (tmp_path / "preprocessing.py").write_text("raise SystemExit('imported')")
-    code = "import sys, json; from tcl_absa import Analyzer; r = Analyzer.from_pretrained(sys.argv[1])(sys.argv[2], 'price')"
+    code = "import sys, json, tcl_absa; r = tcl_absa.Analyzer.from_pretrained(sys.argv[1])(sys.argv[2], 'price')"
     printed = run_python(
         "-c", f"{code}; print(json.dumps(r.status))", checkpoint, SENTENCE, cwd=tmp_path, PYTHONPATH=ROOT
     )

@@ -33,7 +33,9 @@ handler = runpy.run_path("checkpoint/handler.py")["EndpointHandler"](path)
 print(json.dumps({
     "version": transformers.__version__,
     "logits": model(**tokenizer(text, "service", return_tensors="pt")).logits.tolist(),
-    "service": [classify(pairs[0]), classify(pairs, batch_size=2)[0], again(pairs[0]), handler({"inputs": pairs})[0][0]],
+    "service": [
+        classify(pairs[0]), classify(pairs, batch_size=2)[0], again(pairs[0]), handler({"inputs": pairs})[0][0]
+    ],
     "widget": classify(text.replace("price", "[[price]]"), top_k=None),
     "card": card.getvalue(),
     "found": handler({"inputs": "The bathroom was filthy."}),
@@ -97,7 +99,7 @@ def test_format_1_still_gives_its_stored_logits():
     output = loaded.model(**inputs)
     for name in ("logits", "span_logits"):
         torch.testing.assert_close(output[name], torch.tensor(stored[name]), atol=1e-5, rtol=0)
-    assert Recipe.from_dict(loaded.record["recipe"]).epochs == load_recipe(str(folder / "recipe.toml")).epochs == 3
+    assert Recipe.from_dict(loaded.record["recipe"]).epochs == load_recipe(str(folder / "recipe.toml")).epochs == 20
 
 
 def test_a_damaged_checkpoint_is_named(checkpoint, cli, tmp_path):

@@ -168,6 +168,8 @@ def test_batches_hold_each_aspect_once_with_or_without_the_span_head(features):
     assert sorted(index for batch in plan for index in batch) == list(range(len(rows))) != list(range(len(labelled)))
     without = [[labelled[index] for index in batch] for batch in plan_epoch(labelled, 32, seed=0, epoch=0)]
     assert [[rows[index] for index in batch if rows[index]["labels"]] for batch in plan] == without
+    halved = plan_epoch(rows, 32, seed=0, epoch=0, empty_share=0.5)
+    assert sum(map(len, halved)) == (len(rows) + len(labelled) + 1) // 2
     assert plan != plan_epoch(rows, 32, seed=0, epoch=1)
 
 

@@ -22,6 +22,7 @@ def test_a_benchmark_is_downloaded_once_and_checked(tmp_path, monkeypatch):
     entry = {"path": "set/test.raw", "sha256": hashlib.sha256(b"right").hexdigest()}
     monkeypatch.setitem(corpora.BENCHMARKS, "set", {"source": ".", "files": {"test": entry}})
     monkeypatch.setenv("TCL_ABSA_CACHE", str(tmp_path / "cache"))
+    monkeypatch.delenv("TCL_ABSA_DATA")
     fetch = partial(corpora.benchmark_file, "set", "test")
     with loopback_server(partial(SimpleHTTPRequestHandler, directory=tmp_path)) as url:
         monkeypatch.setattr(corpora, "DOWNLOAD_ROOT", url)

@@ -55,7 +55,7 @@ def test_eq_20(diagonal):
     expected = [
         math.sqrt(
             sum(
-                (sum(a[i, k] * a[j, k] for k in range(n)) - (i == j)) ** 2
+                (sum(a[i, k] * a[j, k] for k in range(n)) - int(i == j)) ** 2
                 for i in range(n)
                 for j in range(n)
                 if diagonal or i != j
