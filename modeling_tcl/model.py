@@ -13,7 +13,7 @@ from transformers.utils import ModelOutput
 # transformers 4 copies only the files that this one names, so every sibling that it needs is imported here.
 from .aspect_tree import NUM_DISTANCES  # noqa: F401
 from .configuration import TCLConfig
-from .encoders import BiLSTMEncoder, pool_pieces, without_pooler
+from .encoders import BiLSTMEncoder, pool_pieces, static_attention_mask, without_pooler
 from .global_batch import GlobalBatch
 from .key_phrases import POS_TAGS  # noqa: F401
 from .layers import BiaffineUnit, RelationalAttention, SemanticGraphConvolution, Update, average_pool
@@ -152,6 +152,8 @@ class TCLModel(PreTrainedModel):
         if self.config.encoding == "words":
             states = self.encoder(input_ids, attention_mask, pos_ids, aspect_distances)
         else:
+            if self.static_shapes or input_ids.device.type == "xla":
+                attention_mask = static_attention_mask(self.encoder, attention_mask)
             types = {} if token_type_ids is None else {"token_type_ids": token_type_ids}
             states = self.encoder(input_ids=input_ids, attention_mask=attention_mask, **types)[0]
         return states

@@ -36,7 +36,8 @@ def test_entry_files_name_every_sibling_that_they_need(entry):
 
 
 def test_help_loads_no_heavy_library():
-    code = "import atexit, sys; atexit.register(lambda: print(*map(repr, sys.modules))); from tcl_absa.cli import main; main()"
+    code = "import atexit, sys; atexit.register(lambda: print(*map(repr, sys.modules)))\n"
+    code += "from tcl_absa.cli import main; main()"
     words = run_python("-c", code, "train", "--help").split()
     assert {"--recipe", "'typer'"} <= set(words)
     assert not set(map(repr, ["torch", "transformers", "spacy", "datasets", "numpy"])) & set(words)

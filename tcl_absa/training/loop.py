@@ -45,8 +45,6 @@ class Loop:
         self.is_xla = accelerator.device.type == "xla"
         self.pad_token_id = features.tokenizer.pad_token_id
         model.static_shapes = recipe.static_shapes or self.is_xla
-        if model.static_shapes and model.config.encoding != "words":
-            model.set_attn_implementation("eager")  # the fused kernel's set-up reads the mask on the host
 
         self.trains_head = model.span_head is not None and next(model.span_head.parameters()).requires_grad
         rows = [row for row in features.train if row["labels"] or self.trains_head]
