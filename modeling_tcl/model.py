@@ -100,6 +100,8 @@ class TCLModel(PreTrainedModel):
     @classmethod
     def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
         """Load as usual. The span head comes frozen, since `Trainer` has no span tags to train it with."""
+        if hasattr(cls, "set_use_kernels"):  # with transformers 5's Hub kernels on, `train()` fails under XLA
+            kwargs.setdefault("use_kernels", False)
         loaded: Any = super().from_pretrained(*args, **kwargs)
         model = loaded[0] if isinstance(loaded, tuple) else loaded
         model.config.label2id = {label: index for index, label in model.config.id2label.items()}

@@ -92,7 +92,7 @@ def _new_model(recipe: Recipe, features: Features, settings: dict[str, Any]) -> 
             raise ValueError(
                 f"The features hold the word pieces of {features.recipe['encoder']}, not {recipe.encoder}."
             )
-    encoder = load_encoder_part(AutoModel, recipe.encoder, dtype=torch.float32)
+    encoder = load_encoder_part(AutoModel, recipe.encoder, dtype=torch.float32, use_kernels=False)
     return TCLModel(TCLConfig(encoder_config=encoder.config, **settings), encoder)
 
 
