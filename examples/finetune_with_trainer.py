@@ -6,12 +6,13 @@ python examples/finetune_with_trainer.py CHECKPOINT examples/own_labels.csv OUTP
 import sys
 
 from datasets import load_dataset
-from transformers import AutoModel, AutoTokenizer, Trainer, TrainingArguments
+from transformers import AutoModel, AutoTokenizer, Trainer, TrainingArguments, set_seed
 
 from tcl_absa import compute_metrics
 
 
 def main(checkpoint: str, csv_file: str, output: str) -> None:
+    set_seed(0)  # the new classifier starts at random
     data = load_dataset("csv", data_files=csv_file, split="train", keep_default_na=False).class_encode_column("label")
     labels = data.features["label"].names
     tokenizer = AutoTokenizer.from_pretrained(checkpoint, trust_remote_code=True)
@@ -26,8 +27,8 @@ def main(checkpoint: str, csv_file: str, output: str) -> None:
         model=model,
         args=TrainingArguments(
             output,
-            learning_rate=1e-4,
-            num_train_epochs=5,
+            learning_rate=2e-4,
+            num_train_epochs=15,
             per_device_train_batch_size=8,
             eval_strategy="epoch",
             save_total_limit=1,

@@ -1,5 +1,6 @@
 """The Triplet Contrastive Learning network (section 3 of the paper)."""
 
+import os
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 from transformers import AutoModel, PreTrainedModel
+from transformers.dynamic_module_utils import custom_object_save
 from transformers.utils import ModelOutput
 
 # transformers 4 copies only the files that this one names, so every sibling that it needs is imported here.
@@ -109,6 +111,14 @@ class TCLModel(PreTrainedModel):
         if model.span_head is not None:
             model.span_head.requires_grad_(False)
         return loaded
+
+    def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
+        """A subclass that overrides a loss saves as a plain TCL model, since its own file might not travel."""
+        if type(self) is not TCLModel and "_auto_class" not in vars(type(self)):
+            self._auto_class = None
+            os.makedirs(save_directory, exist_ok=True)
+            custom_object_save(TCLModel, save_directory)
+        super().save_pretrained(save_directory, *args, **kwargs)
 
     def _freeze_unused(self) -> None:
         if self.config.encoding == "words":

@@ -1,14 +1,18 @@
 """A spaCy pipeline held as bytes, so that it can travel in a checkpoint and be copied between processes."""
 
+import re
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, TypedDict
 
 _NEEDED_COMPONENTS = ("tok2vec", "tagger", "morphologizer", "parser", "attribute_ruler")
 _CACHED_PARSES = 2048
 # spaCy remembers every word that it has seen. Starting afresh now and then keeps a long job's memory flat.
 _MAX_NEW_STRINGS = 100_000
+# spaCy takes quadratic time over a run of symbols, so it never sees a long run whole.
+_LONG_RUN, _RUN_PIECE = re.compile(r"\S{101,}"), 40
 
 
 class Parse(TypedDict):
@@ -73,11 +77,18 @@ class Parser:
 
     def word_offsets(self, text: str) -> list[tuple[int, int]]:
         """The words of `text`, without parsing it."""
-        return [(token.idx, token.idx + len(token)) for token in self.nlp.tokenizer(text) if not token.is_space]
+        cuts = [cut for run in _LONG_RUN.finditer(text) for cut in range(run.start(), run.end(), _RUN_PIECE)]
+        return [
+            (start + token.idx, start + token.idx + len(token))
+            for start, end in pairwise([0, *cuts, len(text)])
+            for token in self.nlp.tokenizer(text[start:end])
+            if not token.is_space
+        ]
 
     def sentence_starts(self, text: str) -> list[int]:
         """Where spaCy's punctuation rules start a sentence, without parsing."""
-        doc = _import_spacy().pipeline.Sentencizer()(self.nlp.tokenizer(text))
+        hollowed = _LONG_RUN.sub(lambda run: run[0][:_RUN_PIECE].ljust(len(run[0]) - 3) + run[0][-3:], text)
+        doc = _import_spacy().pipeline.Sentencizer()(self.nlp.tokenizer(hollowed))
         return [sentence.start_char for sentence in doc.sents]
 
     def parse(self, texts: Sequence[str]) -> list[Parse]:

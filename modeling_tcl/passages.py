@@ -6,26 +6,40 @@ from itertools import pairwise
 
 from .spans import CharSpan, is_inside_word, touched
 
-# A line break ends a sentence unless the next line goes on in lower case, as hard-wrapped text does.
 _LINE_BREAK = re.compile(r"[\r\n]\s*")
 # spaCy's rules leave an opening quote or bracket with the sentence before it.
 _OPENER = re.compile(r"(?<=\s)[\"'\u201c\u2018(\[]+$")
-_REFERS_BACK = re.compile(r"(?:(?:and|but|unfortunately|sadly),?\s+)?(?:it|its|they|he|she)\b", re.IGNORECASE)
+_REFERS_BACK = re.compile(
+    r"(?:(?:and|but|unfortunately|sadly),?\s+)?(?:it|its|they|he|she|(?:this|that|these|those) (?:is|was|are|were))\b",
+    re.IGNORECASE,
+)
+_UNFINISHED = re.compile(r"(?:,|\b(?:a|an|the|and|but|or|of|to|with|is|are|was|were|not|very|so|too))$", re.IGNORECASE)
+
+
+def _is_wrapped(text: str, line_break: re.Match[str]) -> bool:
+    """Whether a line break is in the middle of a sentence, as in hard-wrapped text."""
+    line = (text[max(line_break.start() - 80, 0) : line_break.start()].splitlines() or [""])[-1].rstrip()
+    goes_on = len(line.split()) > 3 and text[line_break.end() : line_break.end() + 1].islower()
+    return line_break[0].count("\n") < 2 and (goes_on or bool(_UNFINISHED.search(line)))
+
+
+def _belongs_to(previous: str, sentence: str) -> bool:
+    is_verdict = len(sentence.split()) <= 2 < len(previous.split()) and previous[-1] in ".!"
+    return is_verdict or previous[-1] in "?:" or bool(_REFERS_BACK.match(sentence))
 
 
 def split_passages(text: str, sentence_starts: Iterable[int], keep_whole: Sequence[CharSpan] = ()) -> list[CharSpan]:
     """Split `text` into sentences, each with the context that it needs.
 
-    A sentence keeps the next one if that refers back to it ("We had the soup. It was cold.") or answers it
-    ("The soup? Cold."). No span of `keep_whole` is cut. Only white space falls between passages.
+    A sentence keeps the next one if that refers back to it ("We had the soup. It was cold."), answers it
+    or is a verdict of a word or two ("I had the soup. Awful.").
+    No span of `keep_whole` is cut. Only white space falls between passages.
     """
     starts = set()
     for start in sentence_starts:
         opener = _OPENER.search(text, max(start - 4, 0), start)
         starts.add(opener.start() if opener else start)
-    for match in _LINE_BREAK.finditer(text):
-        if not text[match.end() : match.end() + 1].islower() or match[0].count("\n") > 1:
-            starts.add(match.end())
+    starts.update(match.end() for match in _LINE_BREAK.finditer(text) if not _is_wrapped(text, match))
 
     passages: list[CharSpan] = []
     has_context = False
@@ -35,8 +49,8 @@ def split_passages(text: str, sentence_starts: Iterable[int], keep_whole: Sequen
             continue
         previous_end = passages[-1][1] if passages else 0
         cuts_span = any(left < previous_end and start < right for left, right in keep_whole)
-        continues = not has_context and (text[previous_end - 1] in "?:" or bool(_REFERS_BACK.match(text, start)))
-        has_context = bool(passages) and (cuts_span or continues)
+        continues = bool(passages) and not has_context and _belongs_to(text[slice(*passages[-1])], text[start:end])
+        has_context = cuts_span or continues
         if has_context:
             passages[-1] = (passages[-1][0], end)
         else:

@@ -170,7 +170,8 @@ class ReviewReader:
 
 def _named_spans(request: Request, markers: Markers) -> list[tuple[str | None, CharSpan]] | None:
     if request.topics is None:
-        return [(None, span) for span in markers.spans] or None
+        # A footnote such as [[1]] is no reason to stop looking for aspects.
+        return [(None, span) for span in markers.spans if any(map(str.isalpha, markers.plain[slice(*span)]))] or None
     if request.span is not None:
         return [(topic, markers.in_plain(request.span)) for topic in request.topics]
     named: list[tuple[str | None, CharSpan]] = []

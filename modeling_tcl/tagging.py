@@ -41,6 +41,7 @@ def decode_spans(text: str, offsets: Sequence[CharSpan], probabilities: Sequence
     is_open = False
     for word in words:
         start, end = offsets[word[0]][0], offsets[word[-1]][1]
+        is_open = is_open and "\n" not in text[spans[-1][1] : start + 1]
         if sum(probabilities[piece][OUTSIDE] for piece in word) >= len(word) / 2:
             is_open = False
         elif is_open and probabilities[word[0]][INSIDE] > probabilities[word[0]][BEGIN]:

@@ -16,7 +16,7 @@ from .features import Featurizer
 from .key_phrases import POS_TAGS  # noqa: F401
 from .parsing import Parse, Parser, check_parse
 from .passages import split_passages  # noqa: F401
-from .spans import CharSpan, Markers, check_length, encodable
+from .spans import CharSpan, Markers, check_length, encodable, is_same_term
 from .tagging import IGNORED  # noqa: F401
 
 PAD_WORD, UNKNOWN_WORD = "[PAD]", "[UNK]"
@@ -159,7 +159,8 @@ class TCLTokenizer(PreTrainedTokenizerFast):
         """
         for name, value in kwargs.items():
             if value is not None and _FIXED_OPTIONS.get(name) != value:
-                raise TypeError(f"TCLTokenizer does not take {name}={value!r}. The aspect goes in text_pair.")
+                hint = " The aspect goes in text_pair." if name.startswith("aspect") else ""
+                raise TypeError(f"TCLTokenizer does not take {name}={value!r}.{hint}")
         is_single = isinstance(text, str)
         texts = _one_per_text(text, "text", None, is_single)
         terms = _one_per_text(text_pair, "text_pair", len(texts), isinstance(text_pair, str))
@@ -241,6 +242,8 @@ def _locate_aspect(text: str, term: str | None, span: CharSpan | None) -> tuple[
         start, end = map(int, span)
         if not 0 <= start < end <= len(text) or not text[start:end].strip():
             raise ValueError(f"The aspect span ({start}, {end}) covers no word of the text {text[:80]!r}.")
+        if term is not None and not is_same_term(text[start:end], str(term)):
+            raise ValueError(f"The aspect span ({start}, {end}) covers {text[start:end]!r}, not the aspect {term!r}.")
         return text, (start, end)
     markers = Markers(text)
     plain, marked = markers.plain, markers.spans

@@ -3,8 +3,9 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain, count
 from pathlib import Path
 
 
@@ -82,17 +83,22 @@ def check_output_file(path: Path, *, overwrite: bool) -> None:
     _check_parent(path)
 
 
-def check_output_folder(path: Path, *, overwrite: bool, marker: str) -> None:
-    """Say now if `path` can't or mustn't be replaced. Only a folder that holds the file `marker` is ever replaced."""
+def check_output_folder(path: Path, *, overwrite: bool, own: Sequence[str]) -> None:
+    """Say now if `path` can't or mustn't be replaced. It may hold only files that match the patterns `own`."""
     full = path.resolve()
     if full.exists() and not full.is_dir():
         raise FileExistsError(f"{path} is a file; the output is a folder.")
     if Path.cwd().resolve().is_relative_to(full) or os.path.ismount(full):
         raise OSError(f"{path} holds the working folder or is a mount point. Name a new folder inside it.")
     if full.exists() and any(full.iterdir()):
-        if not (full / marker).is_file():
-            raise FileExistsError(f"{path} holds other files (it has no {marker}). Name a new or empty folder.")
+        if others := sorted(file.name for file in full.iterdir() if not any(map(file.match, own))):
+            raise FileExistsError(f"{path} holds other files, such as {others[0]}. Name a new or empty folder.")
         if not overwrite:
             raise FileExistsError(f"{path} exists. Choose another folder, or pass --overwrite.")
     full.parent.mkdir(parents=True, exist_ok=True)
     _check_parent(full)
+
+
+def unused_name(path: Path) -> Path:
+    """`path`, or the first of `path-2`, `path-3` and so on that does not exist."""
+    return next(name for name in chain([path], (Path(f"{path}-{n}") for n in count(2))) if not name.exists())

@@ -45,6 +45,8 @@ def load_source(
         return Source(name, parts, {key: entry[key] for key in ("title", "credit", "licence")})
     if name == "sample":
         return Source(name, {split: part for split, part in read_sample().items() if split in splits}, SAMPLE_CREDIT)
+    if Path(name).is_file():
+        raise ValueError(f"{name} is a file. Pass it with --train or --test, not --dataset.")
     if "/" in name or Path(name).is_dir():
         is_local = Path(name).is_dir()
         about = {} if is_local else {"hub_id": name}

@@ -37,6 +37,8 @@ class ReadOptions:
     text_column: str | None = None
     aspect_column: str | None = None
     label_column: str | None = None
+    start_column: str | None = None
+    end_column: str | None = None
     sheet: str | None = None
     keep_conflict: bool = False
     skip_missing: bool = False

@@ -16,6 +16,7 @@ from .atomic import atomic_folder
 
 FORMAT_VERSION = 1
 MANIFEST = "features.json"
+FEATURE_FILES = (MANIFEST, "train.jsonl", "dev.jsonl", "test-[0-9]*.jsonl", "tokenizer", "vectors.safetensors")
 
 
 @dataclass
@@ -46,6 +47,7 @@ class Features:
             "dev": self.dev,
             **{f"test-{n}": rows for n, rows in enumerate(self.tests.values())},
         }
+        manifest["rows"] = {f"{name}.jsonl": len(rows) for name, rows in splits.items()}
         with atomic_folder(path) as folder:
             (folder / MANIFEST).write_text(json.dumps(manifest, indent=2), encoding="utf-8")
             for name, rows in splits.items():
@@ -62,9 +64,12 @@ class Features:
         def read(name: str) -> list[Any]:
             text = (folder / name).read_text(encoding="utf-8")
             try:
-                return [json.loads(part) for part in ([text] if name == MANIFEST else text.splitlines())]
+                parts = [json.loads(part) for part in ([text] if name == MANIFEST else text.splitlines())]
             except json.JSONDecodeError as error:
                 raise ValueError(f"{folder / name} is damaged ({error.msg}). Copy or prepare it again.") from error
+            if name != MANIFEST and len(parts) != manifest["rows"][name]:
+                raise ValueError(f"{folder / name} is damaged (rows are missing). Copy or prepare it again.")
+            return parts
 
         (manifest,) = read(MANIFEST)
         if manifest["format_version"] > FORMAT_VERSION:

@@ -52,7 +52,7 @@ class Analyzer:
 
         Args:
             aspects: None finds them. A name, a list of names or a dict of topics with their words applies to every
-                text. A list of lists gives each text its own.
+                text. A list of lists, or a pandas Series, gives each text its own.
         """
         reviews = read_in_chunks(self._reader, _requests(texts, aspects))
         if isinstance(texts, str):
@@ -60,13 +60,15 @@ class Analyzer:
         return list(reviews) if isinstance(texts, Sized) else reviews
 
     def to_dataframe(self, texts: Iterable[str], aspects: Aspects = None) -> "pd.DataFrame":
-        """The rows that `tcl-absa predict` would write, indexed by each text's position."""
+        """The rows that `tcl-absa predict` would write, indexed by each text's position or by a Series' own index."""
         import pandas as pd
 
         reviews = enumerate(read_in_chunks(self._reader, _requests(texts, aspects)))
         rows = [(at, [review.text, *row]) for at, review in reviews for row in result_rows(review, self.labels)]
         columns = ["text", *result_columns(self.labels)]
         frame = pd.DataFrame([row for _, row in rows], index=[at for at, _ in rows], columns=columns)
+        if isinstance(texts, pd.Series):
+            frame.index = texts.index.take([at for at, _ in rows])
         return frame.astype({"mention_start": "Int64", "mention_end": "Int64"})
 
     def explain(self, text: str, mention: Mention) -> list[WordEffect]:
@@ -110,6 +112,8 @@ def _requests(texts: Iterable[str], aspects: Any) -> Iterator[Request]:
     if isinstance(texts, Mapping | bytes) or hasattr(texts, "columns"):
         raise TypeError(f"Pass the texts themselves, such as one column, not a {type(texts).__name__}.")
     texts = [texts] if isinstance(texts, str) else texts
+    if hasattr(aspects, "iloc"):  # a DataFrame's column
+        aspects = [own if isinstance(own, list) else [own] * bool(_as_text(own, at)) for at, own in enumerate(aspects)]
     if aspects is not None and not isinstance(aspects, str | Mapping):
         aspects = list(aspects)
     per_text = isinstance(aspects, list) and any(isinstance(own, list | tuple) for own in aspects)

@@ -1,7 +1,10 @@
 """Opening a checkpoint, from a folder or the Hub, with this package's own classes: no downloaded code is run."""
 
+import hashlib
 import json
+import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +18,7 @@ from modeling_tcl import TCLModel, TCLTokenizer
 
 RECORD_FILE = "run.json"
 RECORD_VERSION = 1
+WEIGHT_FILES = "model*.safetensors*"
 UNFINISHED_SUFFIX = ".partial"
 
 
@@ -24,7 +28,23 @@ class Checkpoint:
     folder: Path
     model: TCLModel
     tokenizer: TCLTokenizer
-    record: dict[str, Any] | None  # `Trainer.save_model` writes none
+
+    @cached_property
+    def record(self) -> dict[str, Any] | None:
+        """The run record. `Trainer.save_model` writes none, and may leave one that describes other weights."""
+        record = read_record(self.folder)
+        if record is not None and record["weights_sha256"] != weights_sha256(self.folder):
+            warnings.warn(f"The {RECORD_FILE} in {self.name} describes other weights, and is ignored.", stacklevel=2)
+            return None
+        return record
+
+
+def weights_sha256(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in sorted(folder.glob(WEIGHT_FILES)):
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()
 
 
 def _read_json(path: Path) -> Any:
@@ -46,6 +66,8 @@ def read_record(folder: Path) -> dict[str, Any] | None:
 def find_checkpoint(name: str | Path, *, token: str | None = None, revision: str | None = None) -> Path:
     """The checkpoint's folder, downloaded first if `name` is a Hub id."""
     folder = Path(name).expanduser()
+    if folder.exists() and revision is not None:
+        raise ValueError(f"{name} is a folder here, so it has no revision {revision}.")
     if not folder.exists():
         if Path(f"{folder}{UNFINISHED_SUFFIX}").is_dir():
             raise FileNotFoundError(f"The run that writes {name} has not finished. Go on with `train --resume`.")
@@ -79,7 +101,7 @@ def load_checkpoint(name: str | Path, *, token: str | None = None, revision: str
             f"{name} lacks weights that its config calls for: {', '.join(sorted(report['missing_keys']))}."
         )
     title = folder.resolve().name if Path(name).expanduser().exists() else str(name)
-    return Checkpoint(title, folder, model, TCLTokenizer.from_pretrained(folder), read_record(folder))
+    return Checkpoint(title, folder, model, TCLTokenizer.from_pretrained(folder))
 
 
 def best_device() -> torch.device:

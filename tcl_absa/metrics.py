@@ -12,10 +12,12 @@ CALIBRATION_BINS = 15
 
 
 def classification_scores(predictions: Any, references: Any) -> dict[str, float]:
-    """Accuracy, and the mean F1 of the classes that occur in either argument."""
+    """Accuracy, and the mean F1 of the classes that occur in the references."""
     return {
         "accuracy": float(np.mean(np.equal(predictions, references))),
-        "macro_f1": float(f1_score(references, predictions, average="macro", zero_division=0)),
+        "macro_f1": float(
+            f1_score(references, predictions, labels=np.unique(references), average="macro", zero_division=0)
+        ),
     }
 
 
@@ -78,6 +80,6 @@ def bootstrap_intervals(
     right, seen = confusions.diagonal(axis1=1, axis2=2), confusions.sum(axis=1) + confusions.sum(axis=2)
     samples = {
         "accuracy": right.sum(axis=1) / confusions.sum(axis=(1, 2)),
-        "macro_f1": (2 * right / seen.clip(min=1)).sum(axis=1) / (seen > 0).sum(axis=1),
+        "macro_f1": (2 * right / seen.clip(min=1)).sum(axis=1) / (confusions.sum(axis=2) > 0).sum(axis=1),
     }
     return {name: np.quantile(values, [0.025, 0.975]).tolist() for name, values in samples.items()}

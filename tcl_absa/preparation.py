@@ -59,6 +59,9 @@ class DataChoice:
 
 def feature_rows(examples: Sequence[Example], tokenizer: TCLTokenizer, labels: Sequence[str], name: str) -> list[Row]:
     rows: list[Row] = featurize(examples, tokenizer, labels, source=name).to_list()
+    supplied = {label for example in examples if example.parse for label in example.parse["labels"]}
+    if unknown := sorted(label for label in supplied if f"{label}:head" not in tokenizer.settings["relations"]):
+        say(f"Warning: the parses of {name} have relations that the checkpoint never saw: {', '.join(unknown)}.")
     return rows
 
 
@@ -75,6 +78,9 @@ def prepare_features(choice: DataChoice, recipe: Recipe, start: Checkpoint | Non
         data["overlap_removed"] = len(train) - len(kept)
         say(f"{len(train) - len(kept)} training sentences were removed because a dev or test set has them.")
         train = kept
+    elif shared := len(dev) - len(without_overlap(dev, train)):
+        data["dev_overlap"] = shared
+        say(f"Warning: {shared} of {len(dev)} dev texts are also training texts, which flatters the dev scores.")
     data |= {"train_aspects": count_aspects(train), "dev_aspects": count_aspects(dev)}
 
     labels = _choose_labels(train, dev, start)

@@ -46,6 +46,8 @@ def make_handler(hub):
             if hub.drop:
                 return self.connection.close()
             for line in map(json.loads, body.splitlines()):
+                if line["key"] == "deletedFile":
+                    del hub.repos[name]["files"][line["value"]["path"]]
                 if line["key"] == "file":
                     hub.repos[name]["files"][line["value"]["path"]] = base64.b64decode(line["value"]["content"])
             return self.answer({"commitUrl": f"{url}/{name}/commit/{COMMIT}", "commitOid": COMMIT})

@@ -7,9 +7,9 @@ from ..cache import file_sha256
 from ..examples import Corpus, ReadOptions, count_aspects
 from ..labels import CONFLICT
 from ..tables import Table, check_readable, open_table
-from ..tables.delimited import open_delimited
+from ..tables.delimited import has_header, open_delimited
 from ..tables.encoding import read_text
-from ..tables.records import has_header, load_json, table_from_json
+from ..tables.records import load_json, table_from_json
 from ..tables.table import SYNONYMS
 from .arts import is_arts, read_arts
 from .labelled_table import read_table

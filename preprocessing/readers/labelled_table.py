@@ -23,7 +23,8 @@ class _Columns:
     start: int | None
     end: int | None
     ordinal: int | None = None
-    status: int | None = None  # only in an output of `predict`
+    status: int | None = None
+    is_prediction: bool = False  # an output of `predict`
 
 
 def _predicted_column(table: Table, name: str) -> int | None:
@@ -38,13 +39,12 @@ def _find_columns(table: Table, options: ReadOptions) -> _Columns:
     text = table.require("text", options.text_column)
     names = ("mention", "prediction", "mention_start", "mention_end", "status")
     mention, prediction, start, end, status = (_predicted_column(table, name) for name in names)
-    if prediction is not None and None not in (mention, start, end, status):
+    if prediction is not None and mention is not None:
         label = table.require("label", options.label_column) if options.label_column else prediction
-        return _Columns(text, mention, label, start, end, status=status)
+        table.notes.append(f"{table.name} is an output of predict: the labels are in {table.columns[label]!r}.")
+        return _Columns(text, mention, label, start, end, status=status, is_prediction=True)
 
-    start, end = table.find("start"), table.find("end")
-    if (start is None) != (end is None):
-        raise ValueError(f"{table.name} has only one of the columns start and end. Give both or neither.")
+    start, end = table.find_offsets(options.start_column, options.end_column) or (None, None)
     aspect = table.find("aspect", options.aspect_column)
     if aspect is None and start is None:
         _, first = next(table.rows(), (0, None))
@@ -62,6 +62,8 @@ def _choose_span(text: str, cells: dict[str, str], where: str, counts: Counter[s
         if end > len(text) or not text[start:end].strip() or (term and not is_same_term(text[start:end], term)):
             return markers.plain, None
         return markers.plain, markers.in_plain((start, end))
+    if not term and len(markers.spans) > 1:
+        raise ValueError(f"{where}: the text has {len(markers.spans)} marked aspects. Give each a row of its own.")
     mentions = markers.mentions(term) if term else markers.spans
     if cells["ordinal"]:
         mentions = mentions[checked_number(cells["ordinal"], "ordinal", where) :]
@@ -72,7 +74,7 @@ def _choose_span(text: str, cells: dict[str, str], where: str, counts: Counter[s
 
 def read_table(table: Table, options: ReadOptions) -> Corpus:
     columns = _find_columns(table, options)
-    is_prediction = columns.status is not None
+    is_prediction = columns.is_prediction
     is_guarded = is_prediction and Path(table.name).suffix.lower() in (*DELIMITED_SUFFIXES, ".txt")
     corpus, missing, incomplete = Corpus(table.name, remarks=table.notes), [], set()
 
@@ -82,10 +84,12 @@ def read_table(table: Table, options: ReadOptions) -> Corpus:
 
     for number, row in table.rows():
         where = f"{table.name}, row {number}"
-        cells = {name: cell(row, index).strip() for name, index in vars(columns).items()}
-        if is_prediction and cells["status"].lower() != "ok":
-            corpus.counts["rows skipped because their status is not ok"] += 1
+        names = ("aspect", "label", "start", "end", "ordinal", "status")
+        cells = {name: cell(row, getattr(columns, name)).strip() for name in names}
+        if is_prediction and (cells["status"].lower() not in ("ok", "") or not cells["label"]):
+            corpus.counts["rows skipped because their status is not ok or their prediction is empty"] += 1
             continue
+        table.text_of(number, row[columns.text])
         if (text := checked_text(cell(row, columns.text), where, corpus)) is None:
             continue
         if not (cells["aspect"] or cells["label"] or cells["start"] or Markers(text).spans):
@@ -102,8 +106,12 @@ def read_table(table: Table, options: ReadOptions) -> Corpus:
         labelled = Span(*span, checked_label(cells["label"], where))
         corpus.examples.append(Example(text, (labelled,), complete=not is_prediction, is_review=True))
     settle_missing(corpus, missing, options)
+    merged = merge_by_text(corpus.examples)
+    for example in merged:
+        if len(set(example.spans)) > len({(span.start, span.end) for span in example.spans}):
+            corpus.counts["texts give one mention different labels (if they mean different mentions, add offsets)"] += 1
+            incomplete.add(example.text)
     corpus.examples = [
-        replace(example, complete=False) if example.text in incomplete else example
-        for example in merge_by_text(corpus.examples)
+        replace(example, complete=False) if example.text in incomplete else example for example in merged
     ]
     return corpus

@@ -6,6 +6,7 @@ from pathlib import Path
 from modeling_tcl.configuration import DEFAULT_LABELS
 
 from ..examples import Corpus, Example, Span, merge_by_text
+from ..labels import CONFLICT, normalise_label
 from ..tables.encoding import read_text
 from .checks import checked_label, checked_text
 
@@ -35,8 +36,9 @@ def read_three_line(path: Path) -> Corpus:
             raise ValueError(f"{path}, line {record[-1][0]}: the last record ends before its label.")
         (text_line, template), (_, term), (label_line, label) = record
         label = checked_label(label, f"{path}, line {label_line}")
-        if label not in _NUMBERED_LABELS and not label[0].isalpha():
-            raise ValueError(f"{path}, line {label_line}: the label is {label!r}; it must be -1, 0, 1 or a word.")
+        is_numbered = normalise_label(lines[2][1]) in _NUMBERED_LABELS  # then a strange word is a line out of place
+        if label not in (*_NUMBERED_LABELS, *DEFAULT_LABELS, CONFLICT) and (is_numbered or not label[0].isalpha()):
+            raise ValueError(f"{path}, line {label_line}: the label is {label!r}; use -1, 0 and 1, or else words.")
         template, term = restore_brackets(template), restore_brackets(term)
         if (text := checked_text(template.replace(PLACEHOLDER, term), f"{path}, line {text_line}", corpus)) is None:
             continue

@@ -1,6 +1,7 @@
 """CSV and TSV, whatever the separator, encoding and line ends."""
 
 import csv
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import partial
@@ -8,7 +9,8 @@ from itertools import islice
 from pathlib import Path
 
 from .encoding import detect_encoding, encoding_notes
-from .table import HEADER_SEARCH_ROWS, NumberedRow, Table, find_header, table_from_grid
+from .header import SEARCH_ROWS, Evidence, Header, find_header, is_blank, table_from_grid
+from .table import NumberedRow, Table
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\uffff"
@@ -30,33 +32,46 @@ def _grid(path: Path, encoding: str, separator: str, quoted: bool = True) -> Ite
             ) from error
 
 
-def find_separator(path: Path, encoding: str, header_names: Collection[str]) -> str | None:
-    """The separator that makes a header of several columns, if one does."""
+def _header(path: Path, encoding: str, separator: str, header_names: Collection[str]) -> Header:
+    top: list[NumberedRow] = []
+    with suppress(ValueError):  # a wrong separator makes good quoting look broken
+        for row in islice(_grid(path, encoding, separator), SEARCH_ROWS):
+            top.append(row)
+    return find_header(top, header_names)
 
-    def merit(separator: str) -> tuple[bool, bool, int]:
-        top: list[NumberedRow] = []
-        with suppress(ValueError):  # a wrong separator makes good quoting look broken
-            for row in islice(_grid(path, encoding, separator), HEADER_SEARCH_ROWS):
-                top.append(row)
-        is_named, (_, header) = find_header(top, header_names)
-        return is_named and len(header) > 1, is_named, len(header)
 
-    best = max(_SEPARATORS, key=merit)
-    return best if merit(best)[2] > 1 else None
+def _best_reading(path: Path, encoding: str, header_names: Collection[str]) -> tuple[str, Header]:
+    readings = [(separator, _header(path, encoding, separator, header_names)) for separator in _SEPARATORS]
+    return max(readings, key=lambda each: (each[1].evidence, len(each[1].names) > 1, each[1].fit, len(each[1].names)))
+
+
+def has_header(path: Path, header_names: Collection[str]) -> bool:
+    """Whether a .txt file is really a table, as Excel's "Text (tab delimited)" is."""
+    separator, header = _best_reading(path, detect_encoding(path), header_names)
+    return header.evidence == Evidence.NAMED and (separator == "\t" or header.fit > 0.9)
+
+
+def _is_plain_tsv(path: Path, encoding: str, header: Header) -> bool:
+    """Plain TSV has no quoting: read with it, a stray quote is an error or swallows the rows up to the next one."""
+    lines = islice(_grid(path, encoding, "\t", quoted=False), header.number, None)
+    widths = Counter(len(cells) >= len(header.names) for _, cells in lines if not is_blank(cells))
+    try:
+        rows = sum(not is_blank(cells) for _, cells in islice(_grid(path, encoding, "\t"), header.number, None))
+    except ValueError:
+        if widths[False]:  # it is not plain TSV either
+            raise
+        return True
+    return not widths[False] and widths[True] > rows
 
 
 def open_delimited(path: Path, header_names: Collection[str]) -> Table:
     encoding = detect_encoding(path)
-    # Programs leave commas unquoted in a one-column file when their own separator is another.
-    separator = find_separator(path, encoding, header_names) or _NO_SEPARATOR
-    grid = partial(_grid, path, encoding, separator)
-    notes = encoding_notes(path, encoding)
-    if separator == "\t":
-        try:
-            sum(1 for _ in grid())
-        except ValueError:  # plain TSV has no quoting, so its quotes need not pair up
-            grid = partial(grid, quoted=False)
-            notes.append(f"{path}: its quotes don't pair up, so they were read as ordinary characters.")
-    table = table_from_grid(str(path), grid, header_names)
-    table.notes += notes
+    separator, header = _best_reading(path, encoding, header_names)
+    if len(header.names) < 2:  # programs leave commas unquoted in one column when their own separator is another
+        separator = _NO_SEPARATOR
+    is_plain = separator == "\t" and _is_plain_tsv(path, encoding, header)
+    table = table_from_grid(str(path), partial(_grid, path, encoding, separator, not is_plain), header_names)
+    table.notes += encoding_notes(path, encoding)
+    if is_plain:
+        table.notes.append(f"{path}: its quotes don't enclose cells, so they were read as ordinary characters.")
     return table

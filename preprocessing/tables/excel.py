@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
-from .table import NumberedRow, Table, table_from_grid
+from .header import table_from_grid
+from .table import NumberedRow, Table
 
+_FORMAT_ROWS = 200
 _ESCAPED = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")  # how a workbook spells control characters
 
 
@@ -55,6 +57,7 @@ def open_excel(path: Path, header_names: Collection[str], sheet: str | None) -> 
     with _workbook(path, computed=False) as book:
         names = [each.title for each in book.worksheets]
         filled = [name for name in names if any(cell is not None for row in book[name].values for cell in row)]
+        filled = [name for name in filled if book[name].sheet_state == "visible"] or filled
     if sheet is None:
         if not filled:
             raise ValueError(f"{path} has no data on any sheet.")
@@ -63,4 +66,9 @@ def open_excel(path: Path, header_names: Collection[str], sheet: str | None) -> 
         sheet = filled[0]
     elif sheet not in names:
         raise ValueError(f"{path} has no sheet {sheet!r}. Its sheets are {', '.join(names)}.")
-    return table_from_grid(str(path), partial(_grid, path, sheet), header_names)
+    table = table_from_grid(str(path), partial(_grid, path, sheet), header_names)
+    with _workbook(path, computed=True) as book:
+        for cells in book[sheet].iter_rows(max_row=_FORMAT_ROWS):
+            shown = {at: cell for at, cell in enumerate(cells) if cell.value is not None and cell.data_type in "nd"}
+            table.number_formats |= {at: cell.number_format for at, cell in shown.items()}
+    return table

@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from .delimited import find_separator, open_delimited
+from .delimited import has_header, open_delimited
 from .encoding import detect_encoding, encoding_notes, read_text
-from .table import NumberedRow, Table, column_key
+from .table import NumberedRow, Table
 
 
 def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
@@ -39,10 +39,25 @@ def load_json(path: Path) -> Any:
     return parse_json(text, path)
 
 
+def _records_in(document: dict[str, Any]) -> list[Any]:
+    """The rows of a JSON object: a wrapped list, columns or numbered rows as pandas writes them, or one row."""
+    values = list(document.values())
+    lists = [value for value in values if isinstance(value, list)]
+    if len(lists) == 1 and lists[0] and isinstance(lists[0][0], dict):
+        return lists[0]
+    if lists == values and len(set(map(len, lists))) == 1:
+        return [dict(zip(document, row, strict=True)) for row in zip(*lists, strict=True)]
+    if not all(isinstance(value, dict) for value in values):
+        return [document]
+    if all(key.isdecimal() for value in values for key in value):
+        keys = dict.fromkeys(key for value in values for key in value)
+        return [{name: column.get(key) for name, column in document.items()} for key in keys]
+    return values
+
+
 def table_from_json(path: Path, document: Any) -> Table:
     if isinstance(document, dict):
-        lists = [value for value in document.values() if isinstance(value, list)]
-        document = lists[0] if len(lists) == 1 and lists[0] and isinstance(lists[0][0], dict) else [document]
+        document = _records_in(document)
     if not isinstance(document, list):
         raise ValueError(f"{path} must hold a list of objects.")
     return table_from_objects(str(path), lambda: enumerate(document, 1))
@@ -84,18 +99,10 @@ def open_parquet(path: Path) -> Table:
     return Table(str(path), schema.names, rows, schema=schema)
 
 
-def has_header(path: Path, header_names: Collection[str]) -> bool:
-    """Whether a .txt file is really a table, as Excel's "Text (tab delimited)" is."""
-    encoding = detect_encoding(path)
-    if find_separator(path, encoding, header_names) is None:
-        return False
-    return any(column_key(name) in map(column_key, header_names) for name in open_delimited(path, header_names).columns)
-
-
 def open_lines(path: Path, header_names: Collection[str]) -> Table:
     """One text on each line, in a column named `text`."""
     encoding = detect_encoding(path)
-    if find_separator(path, encoding, header_names) == "\t" and has_header(path, header_names):
+    if has_header(path, header_names):
         return open_delimited(path, header_names)
 
     def rows() -> Iterator[NumberedRow]:

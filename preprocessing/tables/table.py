@@ -3,21 +3,30 @@
 import json
 import math
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, time
-from itertools import islice
 from typing import Any
 
 NumberedRow = tuple[int, list[Any]]
 
-HEADER_SEARCH_ROWS = 50
 SYNONYMS = {
-    "text": ("text", "sentence", "review", "reviews", "review_text", "comment", "comments", "feedback", "content"),
+    "text": (
+        "text",
+        "sentence",
+        "review",
+        "reviews",
+        "review_text",
+        "comment",
+        "comments",
+        "feedback",
+        "content",
+        "body",
+    ),
     "aspect": ("aspect", "term", "aspect_term", "span", "target"),
     "label": ("label", "polarity", "sentiment"),
-    "start": ("start", "from", "char_start"),
-    "end": ("end", "to", "char_end"),
+    "start": ("start", "from", "char_start", "start_char"),
+    "end": ("end", "to", "char_end", "end_char"),
     "ordinal": ("ordinal",),
 }
 # Spreadsheets run a CSV cell that starts like this, so it is written with an apostrophe in front.
@@ -58,6 +67,7 @@ class Table:
     Args:
         rows: Starts a new pass. Each row has its number in the file and one cell per column.
         schema: The Arrow types, if the source has them.
+        number_formats: How a workbook shows the numbers or dates of a column.
     """
 
     name: str
@@ -65,6 +75,7 @@ class Table:
     rows: Callable[[], Iterator[NumberedRow]]
     notes: list[str] = field(default_factory=list)
     schema: Any = None
+    number_formats: dict[int, str] = field(default_factory=dict)
 
     def named(self, name: str) -> int | None:
         """The column with this name, if there is one."""
@@ -86,7 +97,7 @@ class Table:
         found = [index for name in SYNONYMS[role] if (index := self.named(name)) is not None]
         if len(found) > 1:
             names = " or ".join(repr(self.columns[index]) for index in found)
-            remedy = f"Choose with --{role}-column" if role in ("text", "aspect", "label") else "Rename one"
+            remedy = f"Choose with --{role}-column" if role != "ordinal" else "Rename one"
             raise ValueError(f"{self.name}: the {role} could be in {names}. {remedy}.")
         return found[0] if found else None
 
@@ -95,53 +106,32 @@ class Table:
         if index is None:
             raise ValueError(
                 f"{self.name} has no {role} column ({', '.join(SYNONYMS[role])}). Its columns are {self._listing()}. "
-                f"Name one with --{role}-column."
+                f"Name one with --{role}-column or, if the file has no header row, add one."
             )
         return index
 
+    def find_offsets(self, start: str | None = None, end: str | None = None) -> tuple[int, int] | None:
+        """The columns of character offsets. A `from` that holds dates or addresses is not one of them."""
+
+        def find(role: str, chosen: str | None) -> int | None:
+            index = self.find(role, chosen)
+            if index is None or chosen:
+                return index
+            first = next(filter(None, (cell_text(cells[index]).strip() for _, cells in self.rows())), "0")
+            if re.fullmatch(r"-?\d+([.,]0*)?", first):
+                return index
+            self.notes.append(f"{self.name}: the column {self.columns[index]!r} holds no offsets, and is not used.")
+            return None
+
+        first, last = find("start", start), find("end", end)
+        if (first is None) != (last is None):
+            raise ValueError(f"{self.name} has only one of the offset columns start and end. Give both or neither.")
+        return None if first is None or last is None else (first, last)
+
+    def text_of(self, number: int, cell: Any) -> str:
+        if isinstance(cell, list | dict):
+            raise ValueError(f"{self.name}, row {number}: the text must be a string, not a {type(cell).__name__}.")
+        return cell_text(cell)
+
     def _listing(self) -> str:
         return ", ".join(repr(column[:40]) for column in self.columns) or "none"
-
-
-def _is_blank(cells: Sequence[Any]) -> bool:
-    return not any(cell_text(cell).strip() for cell in cells)
-
-
-def find_header(rows: Iterable[NumberedRow], names: Collection[str]) -> tuple[bool, NumberedRow]:
-    """The first row with one of `names`, and True; failing that, the first of the widest rows, and False."""
-    keys = set(map(column_key, names))
-    top = [(number, [cell_text(cell).strip() for cell in cells]) for number, cells in islice(rows, HEADER_SEARCH_ROWS)]
-    named = [row for row in top if keys.intersection(map(column_key, row[1]))]
-    # A title such as "Reviews" stands alone on its row; a header beside it has company.
-    wide = [row for row in named if sum(map(bool, row[1])) > 1]
-    widest = max(top, key=lambda row: sum(map(bool, row[1])), default=(0, []))
-    number, header = (wide or named or [widest])[0]
-    while header and not header[-1]:
-        header.pop()
-    return bool(named), (number, header)
-
-
-def table_from_grid(name: str, grid: Callable[[], Iterator[NumberedRow]], header_names: Collection[str]) -> Table:
-    """A table from raw rows: titles above the header and wholly empty rows are left out."""
-    _, (header_number, columns) = find_header(grid(), header_names)
-
-    def rows() -> Iterator[NumberedRow]:
-        blanks: list[NumberedRow] = []
-        for number, cells in grid():
-            if number <= header_number:
-                continue
-            if not _is_blank(cells[len(columns) :]):
-                raise ValueError(
-                    f"{name}, row {number}: it has a value beyond the header's {len(columns)} columns. "
-                    "Name that column, or quote the text if it holds the separator."
-                )
-            row = (number, [*cells[: len(columns)], *[None] * (len(columns) - len(cells))])
-            if not _is_blank(cells):
-                yield from (*blanks, row)
-                blanks.clear()
-            elif len(columns) == 1:  # there, an empty row between others is an empty text
-                blanks.append(row)
-
-    titles = sum(not _is_blank(cells) for number, cells in islice(grid(), header_number) if number < header_number)
-    notes = [f"{name}: the header is row {header_number}; {titles} rows above it were left out."] if titles else []
-    return Table(name, columns, rows, notes)

@@ -23,6 +23,8 @@ def evaluate(
     text_column: o.TextColumn = None,
     aspect_column: o.AspectColumn = None,
     label_column: o.LabelColumn = None,
+    start_column: o.StartColumn = None,
+    end_column: o.EndColumn = None,
     sheet: o.Sheet = None,
     keep_conflict: o.KeepConflict = False,
     skip_missing: o.SkipMissing = False,

@@ -20,6 +20,8 @@ DataDir = Annotated[Path | None, Option(help="Folder with the benchmarks. By def
 TextColumn = Annotated[str | None, Option(help="The column with the text, if its name is unusual.")]
 AspectColumn = Annotated[str | None, Option(help="The column with the aspect, if its name is unusual.")]
 LabelColumn = Annotated[str | None, Option(help="The column with the label, if its name is unusual.")]
+StartColumn = Annotated[str | None, Option(help="The column with the aspect's first offset, if its name is unusual.")]
+EndColumn = Annotated[str | None, Option(help="The column with the aspect's end offset, if its name is unusual.")]
 Sheet = Annotated[str | None, Option(help="The sheet of an XLSX file.")]
 KeepConflict = Annotated[bool, Option("--keep-conflict", help="Keep `conflict` as a class.")]
 SkipMissing = Annotated[bool, Option("--skip-missing", help="Skip labelled aspects that are not in their texts.")]

@@ -24,7 +24,7 @@ def predict(
     aspects: Annotated[Path | None, Option(help="A file with lines such as `battery: battery, charge`.")] = None,
     explain: Annotated[bool, Option("--explain", help="With --text: show the words behind each result.")] = False,
     report: Annotated[Path | None, Option(help="Write an HTML report of what is praised and blamed.")] = None,
-    report_by: Annotated[str | None, Option(metavar="COLUMN", help="Split the report; dates go by month.")] = None,
+    report_by: Annotated[str | None, Option(metavar="COLUMN", help="Split the report; ISO dates by month.")] = None,
     text_column: o.TextColumn = None,
     aspect_column: o.AspectColumn = None,
     find_aspects: Annotated[bool, Option("--find-aspects", help="Ignore the input's aspect column.")] = False,
@@ -51,7 +51,7 @@ def predict(
     from preprocessing.cache import file_sha256
 
     from ..analyzer import Analyzer, as_topics
-    from ..checkpoints import find_checkpoint
+    from ..checkpoints import find_checkpoint, weights_sha256
     from ..prediction.files import FileJob, predict_file
     from ..prediction.inputs import InputChoice
     from ..prediction.topics import read_topics
@@ -63,8 +63,8 @@ def predict(
         _predict_text(analyzer, text or "", topics, explain=explain)
         return
     choice = InputChoice(input_file, sheet, text_column, aspect_column, topics, find_aspects, limit)
-    model_id = " ".join(file_sha256(path) for path in (folder / "config.json", *sorted(folder.glob("*.safetensors"))))
-    job = FileJob(choice, output, report, report_by, resume, overwrite)
+    model_id = weights_sha256(folder) + file_sha256(folder / "config.json")
+    job = FileJob(choice, output, report, report_by, resume, overwrite, aspects)
     print(predict_file(analyzer._reader, job, model_id=model_id))
 
 

@@ -57,6 +57,8 @@ def prepare(
     text_column: o.TextColumn = None,
     aspect_column: o.AspectColumn = None,
     label_column: o.LabelColumn = None,
+    start_column: o.StartColumn = None,
+    end_column: o.EndColumn = None,
     sheet: o.Sheet = None,
     keep_conflict: o.KeepConflict = False,
     skip_missing: o.SkipMissing = False,
@@ -69,13 +71,13 @@ def prepare(
     if train_file is None:
         o.refuse("without --train", {"--dev": dev_file})
     from preprocessing.atomic import check_output_folder
-    from preprocessing.feature_files import MANIFEST
+    from preprocessing.feature_files import FEATURE_FILES
 
     from ..preparation import prepare_features
     from ..recipes import load_recipe
 
     chosen = _changed(load_recipe(recipe or "base", dataset), settings, vectors=vectors)
-    check_output_folder(output, overwrite=overwrite, marker=MANIFEST)
+    check_output_folder(output, overwrite=overwrite, own=FEATURE_FILES)
     prepare_features(data_choice(context.params, train=train_file, dev=dev_file), chosen).save(output)
     say(f"Saved the features to {output}.")
 
@@ -102,6 +104,8 @@ def train(
     text_column: o.TextColumn = None,
     aspect_column: o.AspectColumn = None,
     label_column: o.LabelColumn = None,
+    start_column: o.StartColumn = None,
+    end_column: o.EndColumn = None,
     sheet: o.Sheet = None,
     keep_conflict: o.KeepConflict = False,
     skip_missing: o.SkipMissing = False,

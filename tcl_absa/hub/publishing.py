@@ -3,15 +3,16 @@
 import shlex
 import tempfile
 from pathlib import Path
+from typing import Any
 
-from huggingface_hub import CommitOperationAdd, HfApi, get_token
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
 from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 from huggingface_hub.utils import validate_repo_id
 
 from ..checkpoints import RECORD_FILE, find_checkpoint, load_checkpoint
 from ..console import say
 from .card import with_repository
-from .saving import CARD_FILE, CHECKPOINT_FILES, save_checkpoint
+from .saving import CARD_FILE, CHECKPOINT_FILES, CHECKPOINT_PATTERNS, save_checkpoint
 
 
 def _reason(error: Exception) -> str:
@@ -59,17 +60,23 @@ def publish(
     """Upload in one commit. Only a checkpoint's own files go: never a pickle, nor other files in its folder."""
     folder = find_checkpoint(checkpoint, token=token, revision=revision)
     loaded = load_checkpoint(folder)
+    is_stale = loaded.record is None and (folder / RECORD_FILE).exists()
+    card = folder / CARD_FILE
     with tempfile.TemporaryDirectory() as scratch:
-        if not all((folder / name).is_file() for name in CHECKPOINT_FILES):  # as `Trainer.save_model` leaves it
+        # `Trainer.save_model` leaves a folder without a card and a handler, or with those of other weights.
+        if is_stale or not all((folder / name).is_file() for name in CHECKPOINT_FILES):
             folder = Path(scratch, "checkpoint")
             save_checkpoint(folder, loaded.model, loaded.tokenizer, loaded.record, name=repository.partition("/")[2])
-        patterns = (*CHECKPOINT_FILES, RECORD_FILE, "special_tokens_map.json", "model*.safetensors*")
-        files: dict[str, Path | bytes] = {path.name: path for pattern in patterns for path in folder.glob(pattern)}
-        files[CARD_FILE] = with_repository((folder / CARD_FILE).read_text(encoding="utf-8"), repository).encode()
+        if is_stale or not card.is_file():
+            card = folder / CARD_FILE
+        files: dict[str, Path | bytes] = {path.name: path for each in CHECKPOINT_PATTERNS for path in folder.glob(each)}
+        files[CARD_FILE] = with_repository(card.read_text(encoding="utf-8"), repository).encode()
         api = HfApi(token=token)
         try:
             api.create_repo(repository, private=not public, exist_ok=True)
-            operations = [CommitOperationAdd(name, content) for name, content in sorted(files.items())]
+            operations: list[Any] = [CommitOperationAdd(name, content) for name, content in sorted(files.items())]
+            if RECORD_FILE not in files and api.file_exists(repository, RECORD_FILE):
+                operations.append(CommitOperationDelete(RECORD_FILE))
             api.create_commit(repository, operations, commit_message="Upload a TCL checkpoint")
         except Exception as error:
             retry = ["tcl-absa", "push", str(checkpoint), repository, *["--public"] * public]

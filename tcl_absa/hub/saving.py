@@ -9,7 +9,7 @@ import modeling_tcl
 from modeling_tcl import TCLModel, TCLTokenizer
 from preprocessing.atomic import atomic_folder
 
-from ..checkpoints import RECORD_FILE
+from ..checkpoints import RECORD_FILE, WEIGHT_FILES, weights_sha256
 from .card import make_card
 
 CARD_FILE = "README.md"
@@ -21,11 +21,20 @@ CHECKPOINT_FILES = (
     *TCLTokenizer.vocab_files_names.values(),
     *("config.json", "tokenizer_config.json", "requirements.txt", CARD_FILE),
 )
+CHECKPOINT_PATTERNS = (*CHECKPOINT_FILES, RECORD_FILE, WEIGHT_FILES, "special_tokens_map.json")
+
+
+def without_local_path(name: str) -> str:
+    """A Hub id as it is, and of a path only the last part: a checkpoint may be published."""
+    return Path(name).name if Path(name).exists() or Path(name).is_absolute() else name
 
 
 def save_checkpoint(
     path: Path, model: TCLModel, tokenizer: TCLTokenizer, record: dict[str, Any] | None, *, name: str | None = None
 ) -> None:
+    encoder = model.config.encoder_config
+    if encoder is not None:
+        encoder.name_or_path = without_local_path(encoder.name_or_path or "")
     with atomic_folder(path) as folder:
         model.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
@@ -34,6 +43,7 @@ def save_checkpoint(
         (folder / "requirements.txt").write_text(REQUIREMENTS, encoding="utf-8")
         make_card(name or path.resolve().name, model, tokenizer, record).save(folder / CARD_FILE)
         if record is not None:
+            record = {**record, "weights_sha256": weights_sha256(folder)}
             (folder / RECORD_FILE).write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
         for weights in folder.glob("*.safetensors"):  # safetensors writes them for their owner alone
             shutil.copymode(folder / "config.json", weights)

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, islice, tee
+from itertools import combinations, islice, product, tee
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,7 @@ class FileJob:
     report_by: str | None = None
     resume: bool = False
     overwrite: bool = False
+    topics_file: Path | None = None
 
     @property
     def journal_path(self) -> Path:
@@ -43,21 +44,21 @@ class FileJob:
     def check_paths(self) -> None:
         """Say before the work starts what can't be written."""
         targets = [path for path in (self.output, self.report) if path is not None]
-        for one, other in combinations([self.input.path, *targets], 2):
+        inputs = [path for path in (self.input.path, self.topics_file) if path is not None]
+        for one, other in (*product(inputs, targets), *combinations(targets, 2)):
             if one.resolve() == other.resolve() or (one.exists() and other.exists() and os.path.samefile(one, other)):
-                role = "the input, which is never overwritten" if one is self.input.path else "also the output"
+                role = "an input, which is never overwritten" if one in inputs else "also the output"
                 raise ValueError(f"{other} is {role}. Choose another name.")
+        if self.report is not None and self.report.suffix.lower() not in (".html", ".htm"):
+            raise ValueError(f"Can't write {self.report}: the report's name must end in .html.")
         if self.output is not None and self.output.suffix.lower() not in WRITERS:
             raise ValueError(f"Can't write {self.output}: the output's name must end in {', '.join(WRITERS)}.")
-        is_unfinished = self.journal_path.exists()
-        if is_unfinished and not (self.resume or self.overwrite):
+        if self.journal_path.exists() and not (self.resume or self.overwrite):
             raise FileExistsError(
                 f"{self.journal_path} holds an unfinished job. Pass --resume to go on or --overwrite to restart."
             )
         for path in targets:
-            # A kill between writing the two files leaves the first, which is newer than the journal.
-            is_own = is_unfinished and path.exists() and path.stat().st_mtime >= self.journal_path.stat().st_mtime
-            check_output_file(path, overwrite=self.overwrite or is_own)
+            check_output_file(path, overwrite=self.overwrite)
 
 
 def predict_file(reader: ReviewReader, job: FileJob, *, model_id: str) -> str:
@@ -84,29 +85,49 @@ def predict_file(reader: ReviewReader, job: FileJob, *, model_id: str) -> str:
             say("Stopped. Repeat the command with --resume to go on.")
             raise
 
-    def judged() -> Iterator[tuple[list[Any], Review]]:
-        rows, again = tee(source)
-        reviews = journal.reviews(request.text for _, _, request in again)
-        return ((cells, review) for (_, cells, _), review in zip(rows, reviews, strict=True))
-
-    if job.output is not None:
-        # The input's own aspect column stands in for ours.
-        skip = int(source.aspect is not None and column_key(source.table.columns[source.aspect]) == "aspect")
-        columns += _added_columns(source.table.columns, reader.labels, skip)
-        rows = ([*cells, *row[skip:]] for cells, review in judged() for row in result_rows(review, reader.labels))
-        write_rows(job.output, columns, rows)
-    if job.report is not None:
-        summary = summarise(
-            lambda: ((None if group is None else group_name(cells[group]), review) for cells, review in judged()),
-            reader.labels,
-        )
-        write_text(job.report, render("report.html", title=job.input.path.name, summary=summary, by=job.report_by))
-    counts = Counter(
-        row[-1] for review in journal.reviews("" for _ in range(total)) for row in result_rows(review, reader.labels)
-    )
+    counts = _write_results(job, source, journal, columns, reader.labels, group)
     journal.path.unlink()
     statuses = ", ".join(f"{status} {counts[status]:,}" for status in _STATUSES)
     return f"{total:,} reviews, {counts['ok']:,} mentions; rows by status: {statuses}"
+
+
+def _write_results(
+    job: FileJob, source: ReviewFile, journal: Journal, columns: list[Column], labels: list[str], group: int | None
+) -> Counter[str]:
+    """Write the output and the report. Returns the number of rows of each status."""
+
+    def judged() -> Iterator[tuple[int, list[Any], Review]]:
+        rows, again = tee(source)
+        reviews = journal.reviews(request.text for _, _, request in again)
+        return ((number, cells, review) for (number, cells, _), review in zip(rows, reviews, strict=True))
+
+    counts: Counter[str] = Counter()
+    unseen = dict.fromkeys(job.input.topics or ())
+    for _, _, review in judged():
+        counts.update(row[-1] for row in result_rows(review, labels))
+        for mention in review.mentions:
+            unseen.pop(mention.aspect, None)
+    remarks = [f"No review mentions {', '.join(map(repr, unseen))}."] if unseen else []
+    say(*(f"Warning: {remark} Only whole words match; give --aspect once for each term." for remark in remarks))
+
+    page = None
+    if job.report is not None:
+        summary = summarise(
+            lambda: ((n, None if group is None else group_name(cells[group]), review) for n, cells, review in judged()),
+            labels,
+        )
+        if summary.groups_left_out:
+            say(f"Warning: the report shows {len(summary.groups)} groups and omits {summary.groups_left_out:,}.")
+        remarks += [f"Only the first {job.input.limit:,} rows were read."] if job.input.limit else []
+        page = render("report.html", title=job.input.path.name, summary=summary, by=job.report_by, remarks=remarks)
+    if job.output is not None:
+        # The input's own aspect column stands in for ours.
+        skip = int(source.aspect is not None and column_key(source.table.columns[source.aspect]) == "aspect")
+        rows = ([*cells, *row[skip:]] for _, cells, review in judged() for row in result_rows(review, labels))
+        write_rows(job.output, columns + _added_columns(source.table.columns, labels, skip), rows)
+    if job.report is not None and page is not None:
+        write_text(job.report, page)
+    return counts
 
 
 def _advancing(reviews: Iterator[Review], bar: Any, task: Any, done: int, total: int) -> Iterator[Review]:
@@ -122,14 +143,16 @@ def _survey(source: ReviewFile, reader: ReviewReader) -> tuple[int, list[Column]
     """Read the input once, so that a broken row stops the job before it starts. Returns its size and columns."""
     table = source.table
     arrow_types = [None] * len(table.columns) if table.schema is None else table.schema.types
-    columns = [Column(name, set(), kind) for name, kind in zip(table.columns, arrow_types, strict=True)]
-    say(*table.notes)
-    total = 0
+    columns = [
+        Column(name, set(), arrow_types[at], table.number_formats.get(at)) for at, name in enumerate(table.columns)
+    ]
+    total, has_words = 0, False
     for number, cells, request in source:
         total += 1
+        has_words = has_words or any(map(str.isalpha, request.text))
         for column, cell in zip(columns, cells, strict=True):
             if cell is not None:
-                column.kinds.add(str if type(cell) is int and abs(cell) >= 2**63 else type(cell))
+                column.kinds.add(str if type(cell) is int and abs(cell) >= 2**53 else type(cell))
         if len(request.text) > MAX_TEXT_CHARS:
             say(
                 f"Warning: {table.name}, row {number} has {len(request.text):,} characters and the limit is "
@@ -139,6 +162,9 @@ def _survey(source: ReviewFile, reader: ReviewReader) -> tuple[int, list[Column]
             reader.check_can_find()
     if not total:
         raise ValueError(f"{table.name} has no rows below its header.")
+    say(*table.notes)
+    if not has_words:
+        say("Warning: that column holds no words. If the reviews are in another, name it with --text-column.")
     return total, columns
 
 

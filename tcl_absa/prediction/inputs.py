@@ -32,9 +32,10 @@ class ReviewFile:
         self.text = table.require("text", choice.text_column)
         uses_column = choice.topics is None and not choice.find_aspects
         self.aspect = table.find("aspect", choice.aspect_column) if uses_column else None
-        self.start = self.end = None
+        table.notes.append(f"Reading the texts in the column {table.columns[self.text]!r}.")
+        self.offsets = None
         if self.aspect is not None:
-            self.start, self.end = table.find("start"), table.find("end")
+            self.offsets = table.find_offsets()
             table.notes.append(
                 f"Judging the aspects in the column {table.columns[self.aspect]!r}; --find-aspects ignores it."
             )
@@ -42,7 +43,7 @@ class ReviewFile:
     def __iter__(self) -> Iterator[tuple[int, list[Any], Request]]:
         """Each row's number, its cells and what to judge in it."""
         for number, cells in islice(self.table.rows(), self.choice.limit):
-            text = cell_text(cells[self.text])
+            text = self.table.text_of(number, cells[self.text])
             if self.aspect is None:
                 yield number, cells, Request(text, self.choice.topics)
             elif aspect := cell_text(cells[self.aspect]).strip():
@@ -51,10 +52,10 @@ class ReviewFile:
                 yield number, cells, Request(text, None if self.can_find else {})
 
     def _span(self, number: int, cells: list[Any], text: str, aspect: str) -> CharSpan | None:
-        if self.start is None or self.end is None or not cell_text(cells[self.start]).strip():
+        if self.offsets is None or not cell_text(cells[self.offsets[0]]).strip():
             return None
         where = f"{self.table.name}, row {number}"
-        start, end = (checked_number(cells[at], self.table.columns[at], where) for at in (self.start, self.end))
+        start, end = (checked_number(cells[at], self.table.columns[at], where) for at in self.offsets)
         if end > len(text) or not is_same_term(text[start:end], aspect):
             raise ValueError(
                 f"{where}: the text has {text[start:end]!r} at {start}-{end}, not {aspect!r}. "

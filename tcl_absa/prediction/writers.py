@@ -29,6 +29,7 @@ class Column:
     name: str
     kinds: set[type]  # of the values in it
     arrow_type: Any = None  # if the input had one
+    number_format: str | None = None  # likewise
 
 
 def _write_delimited(path: Path, columns: Sequence[Column], rows: Rows, separator: str) -> None:
@@ -58,7 +59,8 @@ def _write_json_lines(path: Path, columns: Sequence[Column], rows: Rows) -> None
     names = _distinct_names(columns)
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
         for row in rows:
-            record = {name: None if _is_missing(cell) else cell for name, cell in zip(names, row, strict=True)}
+            cells = (None if _is_missing(c) else str(c) if c in (math.inf, -math.inf) else c for c in row)
+            record = dict(zip(names, cells, strict=True))
             file.write(json.dumps(record, ensure_ascii=False, default=cell_text) + "\n")
 
 
@@ -87,18 +89,24 @@ def _write_parquet(path: Path, columns: Sequence[Column], rows: Rows) -> None:
 def _write_excel(path: Path, columns: Sequence[Column], rows: Rows) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
+    from openpyxl.styles.numbers import is_date_format
     from openpyxl.utils import get_column_letter
 
     book = Workbook(write_only=True)
     sheet: Any = None
     cut = 0
 
-    def cell(value: Any) -> Any:
+    def cell(value: Any, column: Column) -> Any:
         nonlocal cut
         is_number = isinstance(value, int | float) and abs(value) < 1e15  # Excel keeps 15 digits
         is_date = isinstance(value, date | time | timedelta) and getattr(value, "tzinfo", None) is None
-        if _is_missing(value) or is_number or is_date:
-            return None if _is_missing(value) else value
+        if _is_missing(value):
+            return None
+        if is_number or is_date:
+            made = WriteOnlyCell(sheet, value)
+            if column.number_format and is_date_format(column.number_format) == is_date:
+                made.number_format = column.number_format
+            return made
         text = _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", encodable(cell_text(value)))
         cut += len(text) > EXCEL_CELL_CHARS
         made = WriteOnlyCell(sheet, text[:EXCEL_CELL_CHARS])
@@ -110,14 +118,14 @@ def _write_excel(path: Path, columns: Sequence[Column], rows: Rows) -> None:
         sheet = book.create_sheet(f"predictions {len(book.worksheets) + 1}" if book.worksheets else "predictions")
         sheet.freeze_panes = "A2"
         for number, column in enumerate(columns, 1):
-            sheet.column_dimensions[get_column_letter(number)].width = 24 if str in column.kinds else 14
-        sheet.append([cell(column.name) for column in columns])
+            sheet.column_dimensions[get_column_letter(number)].width = 24 if {str, datetime} & column.kinds else 14
+        sheet.append([cell(column.name, column) for column in columns])
 
     add_sheet()
     for count, row in enumerate(rows):
         if count and count % (EXCEL_ROWS - 1) == 0:
             add_sheet()
-        sheet.append([cell(value) for value in row])
+        sheet.append(list(map(cell, row, columns)))
     book.save(path)
     if cut:
         say(

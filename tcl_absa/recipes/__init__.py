@@ -66,6 +66,9 @@ class Recipe:
         for name, least in (("epochs", 1), ("batch_size", 1), ("max_length", 8)):
             if getattr(recipe, name) < least:
                 raise ValueError(f"{name} is {getattr(recipe, name)}; it must be at least {least}.")
+        for name in ("warmup", "empty_sentence_share"):
+            if getattr(recipe, name) > 1:
+                raise ValueError(f"{name} is {getattr(recipe, name)}; it is a share, from 0 to 1.")
         if not 0 < recipe.dev_fraction < 1:
             raise ValueError(f"dev_fraction is {recipe.dev_fraction}; it must be between 0 and 1.")
         return recipe

@@ -26,7 +26,7 @@ class Quote:
     after: str
     prediction: str
     confidence: float
-    review: int = field(compare=False)
+    row: int = field(compare=False)
 
 
 def _quote(number: int, text: str, mention: Mention, rank: float) -> Quote:
@@ -109,18 +109,18 @@ def group_name(cell: Any) -> str:
     return date[1] if date else text or "(empty)"
 
 
-def summarise(passes: Callable[[], Iterable[tuple[str | None, Review]]], labels: Sequence[str]) -> Summary:
-    """`passes` gives each review with its group, and is called twice: first to learn the spellings and the groups."""
+def summarise(passes: Callable[[], Iterable[tuple[int, str | None, Review]]], labels: Sequence[str]) -> Summary:
+    """`passes` gives each review's row number, group and result. A first pass learns the spellings and groups."""
     spellings: set[str] = set()
     sizes: Counter[str] = Counter()
-    for group, review in passes():
+    for _, group, review in passes():
         spellings.update(spelling_key(mention.aspect) for mention in review.mentions)
         sizes.update([] if group is None else [group])
     merged = merge_plurals(spellings)
     groups = {name: Section() for name in sorted(name for name, _ in sizes.most_common(_MAX_GROUPS))}
     summary = Summary(labels, groups=groups, groups_left_out=len(sizes) - len(groups))
 
-    for number, (group, review) in enumerate(passes(), 1):
+    for number, group, review in passes():
         keys = [merged[spelling_key(mention.aspect)] for mention in review.mentions]
         summary.statuses[review.status] += 1
         summary.overall.add(number, review, keys)

@@ -32,7 +32,8 @@ def checkpoint_recipe(start: Checkpoint) -> Recipe:
         recipe = load_recipe("paper-glove")
     else:
         recipe = load_recipe("small" if config.encoder_config.hidden_size < 512 else "base")
-        recipe = recipe.changed({"encoder": config.encoder_config.name_or_path or ""})
+        recipe = recipe.changed({"encoder": config.encoder_config.name_or_path or "", "frozen_layers": 0})
+        say(f"{start.name} has no run record, so the training settings are those of the recipe {recipe.name}.")
     own = {name: getattr(config, name) for name in MODEL_DEFAULTS}
     # The first run's --epochs says nothing about how many steps a new, smaller file needs.
     return recipe.changed({**own, "min_steps": recipe.min_steps or load_recipe("base").min_steps})
@@ -51,12 +52,13 @@ def check_recipe_fits(recipe: Recipe, made_with: dict[str, Any], *, weights: boo
 
 def build_model(recipe: Recipe, features: Features, start: Checkpoint | None) -> TCLModel:
     settings = {**recipe.model, "id2label": dict(enumerate(features.labels))}
-    is_taught = any(row["complete"] for row in features.train)
+    is_taught = settings["span_weight"] > 0 and any(row["complete"] for row in features.train)
     had_head = start is not None and start.model.span_head is not None
     if settings["finds_aspects"] and not is_taught:
         settings["finds_aspects"] = had_head
         outcome = "stays frozen while the encoder changes, and may go stale" if had_head else "is left out"
-        say(f"Warning: the data is only partly labelled, so the head that finds aspects {outcome}.")
+        reason = "the data is only partly labelled" if settings["span_weight"] else "span_weight is 0"
+        say(f"Warning: {reason}, so the head that finds aspects {outcome}.")
 
     model = _new_model(recipe, features, settings) if start is None else _continued_model(start.model, settings)
     if model.span_head is not None:
@@ -93,6 +95,9 @@ def _new_model(recipe: Recipe, features: Features, settings: dict[str, Any]) -> 
                 f"The features hold the word pieces of {features.recipe['encoder']}, not {recipe.encoder}."
             )
     encoder = load_encoder_part(AutoModel, recipe.encoder, dtype=torch.float32, use_kernels=False)
+    positions = getattr(encoder.config, "max_position_embeddings", None)
+    if positions and features.tokenizer.model_max_length > positions:
+        raise ValueError(f"max_length is {recipe.max_length}, but {recipe.encoder} has only {positions} positions.")
     return TCLModel(TCLConfig(encoder_config=encoder.config, **settings), encoder)
 
 

@@ -1,6 +1,5 @@
 """The run record, `run.json`: all that it takes to trace a checkpoint's scores and to repeat its run."""
 
-import os
 import platform
 import re
 import sys
@@ -15,6 +14,7 @@ from preprocessing.cache import model_code_sha256
 
 from .. import __version__
 from ..checkpoints import RECORD_VERSION, Checkpoint
+from ..hub.saving import without_local_path
 from .loop import Loop
 
 _PACKAGES = ("torch", "transformers", "tokenizers", "accelerate", "spacy", "datasets")
@@ -53,9 +53,7 @@ def _earlier_data(record: dict[str, Any] | None) -> list[dict[str, Any]]:
 def make_record(loop: Loop, start: Checkpoint | None, metrics: dict[str, Any], seconds: float) -> dict[str, Any]:
     recipe, accelerator = loop.recipe.to_dict(), loop.accelerator
     for name in ("encoder", "vectors", "parser"):
-        # The record is published with the checkpoint, and a local path is nobody else's business.
-        if recipe[name] and (os.path.exists(recipe[name]) or os.path.isabs(recipe[name])):
-            recipe[name] = Path(recipe[name]).name
+        recipe[name] = without_local_path(recipe[name])
     device = accelerator.device
     return {
         "format_version": RECORD_VERSION,

@@ -2,19 +2,20 @@
 
 import shutil
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from accelerate.utils import set_seed
 
-from preprocessing.atomic import check_output_folder
+from preprocessing.atomic import check_output_folder, unused_name
 from preprocessing.feature_files import Features
+from preprocessing.labels import normalise_label
 
-from ..checkpoints import RECORD_FILE, UNFINISHED_SUFFIX, Checkpoint
+from ..checkpoints import UNFINISHED_SUFFIX, Checkpoint
 from ..console import console, say
 from ..evaluation import describe, logits_and_references, score
-from ..hub.saving import save_checkpoint
+from ..hub.saving import CHECKPOINT_PATTERNS, save_checkpoint
 from ..metrics import fit_temperature
 from ..preparation import DataChoice, prepare_features
 from ..recipes import Recipe
@@ -39,6 +40,9 @@ class Run:
     def beside_output(self, suffix: str) -> Path:
         return Path(f"{self.output.resolve()}{suffix}")
 
+    def check_output(self) -> None:
+        check_output_folder(self.output, overwrite=self.overwrite, own=(*CHECKPOINT_PATTERNS, "__pycache__"))
+
 
 def train(run: Run) -> dict[str, Any] | None:
     """Train and save. Returns the run record on the main process, and None on the others."""
@@ -47,7 +51,7 @@ def train(run: Run) -> dict[str, Any] | None:
     accelerator = make_accelerator(run.recipe.precision, run.log_with, run.beside_output("-logs"))
     console.quiet = not accelerator.is_main_process
     can_resume = (unfinished / STATE_FILE).is_file()
-    check_output_folder(run.output, overwrite=run.overwrite, marker=RECORD_FILE)
+    run.check_output()
     if can_resume and not (run.resume or run.overwrite):
         raise FileExistsError(
             f"{unfinished} holds an unfinished run. Pass --resume to go on or --overwrite to restart."
@@ -60,7 +64,9 @@ def train(run: Run) -> dict[str, Any] | None:
     loop = Loop(accelerator, model, features, run.recipe, run.seed, unfinished)
     loop.identity["from"] = run.start and run.start.name
     metrics: dict[str, Any] = {}
-    if run.start is not None:
+    if run.start is not None and not _knows_labels(run.start, features.labels):
+        say("The checkpoint does not know all of these labels, so it has no dev score before training.")
+    elif run.start is not None:
         model.config.calibration_temperature = run.start.model.config.calibration_temperature
         metrics["dev_before"] = score(features.dev, loop.evaluate(features.dev), features.labels)
         model.config.calibration_temperature = 1.0
@@ -80,10 +86,15 @@ def train(run: Run) -> dict[str, Any] | None:
     except DivergedError as error:
         kept = "No epoch had finished, so there is no checkpoint."
         if loop.best:
-            _finish(run, loop, metrics, began, run.beside_output("-last-good"))
-            kept = f"The last good checkpoint, of epoch {loop.progress.best_epoch}, is in {run.output}-last-good."
+            rescued = unused_name(run.beside_output("-last-good"))
+            _finish(run, loop, metrics, began, rescued)
+            kept = f"The last good checkpoint, of epoch {loop.progress.best_epoch}, is in {rescued}."
         raise DivergedError(f"{error} {kept} Try a lower learning_rate, or precision=fp32.") from error
     else:
+        try:
+            run.check_output()
+        except FileExistsError:  # files were put there during the run
+            run = replace(run, output=unused_name(run.output))
         record = _finish(run, loop, metrics, began, run.output)
     finally:
         for tracker in accelerator.trackers:
@@ -92,10 +103,16 @@ def train(run: Run) -> dict[str, Any] | None:
     if "dev_before" in metrics:
         say(f"Dev before: {describe(metrics['dev_before'], intervals=True)}")
     say(f"Dev after epoch {record['best_epoch']}, the best: {describe(metrics['dev'], intervals=True)}")
+    if metrics["dev"]["accuracy"] < metrics.get("dev_before", {}).get("accuracy", 0):
+        say("Warning: dev accuracy fell. Check the labels, add rows, or lower learning_rate with --set.")
     say(*(f"Test, {name} ({scores['n']:,} aspects): {describe(scores)}" for name, scores in metrics["test"].items()))
     say(f"Saved the checkpoint to {run.output}.")
     accelerator.state.destroy_process_group()
     return record if accelerator.is_main_process else None
+
+
+def _knows_labels(start: Checkpoint, labels: list[str]) -> bool:
+    return set(map(normalise_label, labels)) <= set(map(normalise_label, start.model.config.label_names))
 
 
 def _finish(run: Run, loop: Loop, metrics: dict[str, Any], began: float, output: Path) -> dict[str, Any]:

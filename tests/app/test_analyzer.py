@@ -73,10 +73,22 @@ def test_results_come_before_the_input_ends(analyzer):
 
 def test_a_dataframe_on_request(analyzer):
     frame = analyzer.to_dataframe(pd.Series(["Great view, terrible service.", None], index=[7, 8]))
-    assert list(frame.index) == [0, 0, 1] and list(frame.status) == ["ok", "ok", "empty_text"]
+    assert list(frame.index) == [7, 7, 8] and list(frame.status) == ["ok", "ok", "empty_text"]
     assert list(frame.mention_start[:2]) == [6, 21] and list(frame.columns[-4:-1]) == [
         f"p_{x}" for x in analyzer.labels
     ]
+
+
+def test_a_column_of_aspects_gives_each_text_its_own(analyzer):
+    frame = analyzer.to_dataframe([FILTHY, SENTENCE, FILTHY], pd.Series(["bathroom", "price", None]))
+    assert list(frame.status) == ["ok", "ok", "no_aspect"]
+
+
+def test_a_footnote_is_no_mark_and_a_run_of_symbols_is_read_in_pieces(analyzer, parser):
+    assert "bathroom" in [mention.mention for mention in analyzer(f"See [[1]].\n{FILTHY}").mentions]
+    text = "😀" * 20_000 + " " + FILTHY
+    assert analyzer(text, "bathroom").mentions[0].mention_start == 20_005
+    assert parser.word_offsets("a " + "x" * 110) == [(0, 1), (2, 42), (42, 82), (82, 112)]
 
 
 def test_mistakes_are_named(analyzer):

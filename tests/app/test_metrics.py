@@ -8,6 +8,7 @@ from tcl_absa.trainer_metrics import evaluated_scores
 
 def test_accuracy_and_macro_f1_through_evaluate():
     assert evaluated_scores([0, 0, 1, 2], [0, 1, 1, 2]) == pytest.approx({"accuracy": 3 / 4, "macro_f1": 7 / 9})
+    assert evaluated_scores([0, 1, 2], [0, 2, 2])["macro_f1"] == pytest.approx(5 / 6)  # class 1 has no rows
 
 
 def test_ars_needs_every_variant_right():

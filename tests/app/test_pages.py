@@ -41,7 +41,7 @@ def test_plurals_join_only_a_singular_that_occurs():
 
 def test_aspects_are_ranked_by_reviews_and_complaints_weighed_by_share():
     def review(*pairs):
-        return None, Review("x", "ok", tuple(Mention(a, "x", 0, 1, label, 0.9, {}, (0, 1)) for a, label in pairs))
+        return 2, None, Review("x", "ok", tuple(Mention(a, "x", 0, 1, label, 0.9, {}, (0, 1)) for a, label in pairs))
 
     reviews = (
         [review(("food", "positive"))] * 6 + [review(("Foods", "negative"))] * 3 + [review(("wait", "negative"))] * 2

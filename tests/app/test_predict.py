@@ -104,7 +104,7 @@ def test_text_stays_text_and_an_output_reads_back_as_labelled_data(predict, tmp_
     assert [(e.text, e.spans[0].start, e.spans[0].label) for e in corpus.examples] == [
         (text, text.index("soup"), row[6]) for text, row in zip(AWKWARD, cells, strict=False)
     ]
-    assert "1 rows skipped because their status is not ok" in corpus.notes[0]
+    assert "1 rows skipped because their status is not ok" in corpus.notes[-1]
 
 
 @pytest.mark.parametrize("source", ["xlsx", "parquet"])
@@ -116,6 +116,16 @@ def test_typed_cells_keep_their_types(predict, tmp_path, source, target):
     predict(tmp_path / f"in.{source}", output=f"out.{target}")
     ((_, cells),) = open_table(tmp_path / f"out.{target}", header_names=["text"]).rows()
     assert [(type(cell), cell) for cell in cells[:6]] == [(type(value), value) for value in record.values()]
+
+
+def test_a_workbooks_formats_are_kept_and_unmatched_aspects_named(predict, tmp_path):
+    book = load_workbook(
+        write_xlsx(tmp_path / "in.xlsx", a=[["day", "off", "text"], [datetime(2026, 5, 1), 0.25, TWO]])
+    )
+    book.active["A2"].number_format, book.active["B2"].number_format = "dd/mm/yyyy", "0%"
+    book.save(tmp_path / "in.xlsx")
+    assert "No review mentions 'a, b'" in predict(tmp_path / "in.xlsx", "--aspect", "a, b", output="out.xlsx").err
+    assert [cell.number_format for cell in load_workbook(tmp_path / "out.xlsx").active[2][:2]] == ["dd/mm/yyyy", "0%"]
 
 
 def test_excels_limits_are_not_met_in_silence(predict, tmp_path, monkeypatch):
@@ -146,6 +156,10 @@ def test_outputs_are_checked_before_the_work(predict, tmp_path, monkeypatch):
     predict(source, "--overwrite", output="in.csv", fails="never overwritten")
     predict(source, "--overwrite", output="link.csv", fails="never overwritten")
     predict(source, "--report", source, "--overwrite", fails="never overwritten")
+    predict(source, "--report", tmp_path / "r.csv", fails="must end in .html")
+    predict(
+        source, "--aspects", write_csv(tmp_path / "t.txt", [["a"]]), "--overwrite", output="t.txt", fails="an input"
+    )
     predict(source, output="absent/out.csv", fails="does not exist")
     predict(source, output="out.docx", fails="must end in")
     predict(source, "--report", tmp_path / "r.html", "--report-by", "month", fails="no column 'month'")

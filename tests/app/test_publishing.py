@@ -98,3 +98,17 @@ def test_a_checkpoint_from_trainer_gains_a_card_and_a_handler(hub, checkpoint, c
     cli("push", tmp_path / "bare", "me/tcl", "--token", TOKEN)
     files = hub.repos["me/tcl"]["files"]
     assert {"handler.py", "reviews.py", "requirements.txt"} <= set(files) and b"not recorded" in files["README.md"]
+    (tmp_path / "bare" / "README.md").write_text("# Mine")
+    cli("push", tmp_path / "bare", "me/tcl", "--token", TOKEN)
+    assert files["README.md"] == b"# Mine"
+
+
+def test_a_card_and_a_record_of_other_weights_are_not_published(hub, checkpoint, cli, tmp_path):
+    folder = shutil.copytree(checkpoint, tmp_path / "local")
+    cli("push", folder, "me/tcl", "--token", TOKEN)
+    model = load_checkpoint(checkpoint).model
+    model.classifier.bias.data += 1
+    model.save_pretrained(folder)
+    cli("push", folder, "me/tcl", "--token", TOKEN)
+    files = hub.repos["me/tcl"]["files"]
+    assert "run.json" not in files and b"model-index" not in files["README.md"]

@@ -10,7 +10,7 @@ from transformers import AutoModel, AutoTokenizer, Trainer, TrainingArguments
 
 from tcl_absa import Analyzer, compute_metrics
 from tcl_absa.checkpoints import load_checkpoint
-from tests.support import ROOT, SENTENCE, sample_rows
+from tests.support import ROOT, SENTENCE, read_csv, sample_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:Training without span tags", "ignore:.*pin_memory")
 
@@ -108,18 +108,9 @@ def test_the_example_script_learns_a_new_label_set(checkpoint, cli, tmp_path):
     analyzer = Analyzer.from_pretrained(tmp_path / "m")
     assert analyzer.labels == ["complaint", "praise"]
     assert load_checkpoint(tmp_path / "m").model.config.label2id == {"complaint": 0, "praise": 1}
-    assert analyzer(SENTENCE, "price").mentions[0].probabilities.keys() == {"complaint", "praise"}
+    rows = read_csv(data)
+    reviews = analyzer([row["text"] for row in rows], [[row["aspect"]] for row in rows])
+    assert sum(review.mentions[0].prediction == row["label"] for review, row in zip(reviews, rows, strict=True)) >= 32
     # It has no run record, and can still be fine-tuned from the command line.
-    cli(
-        "train",
-        "--from",
-        tmp_path / "m",
-        "--train",
-        data,
-        "--epochs",
-        1,
-        "--set",
-        "frozen_layers=0",
-        "--output",
-        tmp_path / "n",
-    )
+    log = cli("train", "--from", tmp_path / "m", "--train", data, "--epochs", 1, "--output", tmp_path / "n").err
+    assert "those of the recipe small" in log

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -47,6 +48,7 @@ def test_the_record_and_the_checkpoint_are_of_the_best_dev_epoch(unbroken, cli):
     assert record["best_epoch"] == best["epoch"]
     assert {name: record["metrics"]["dev"][name] for name in best["dev"]} == best["dev"]
     assert len(record["model_code_sha256"]) == len(record["data"]["sources"][0]["files"]["train"]["sha256"]) == 64
+    assert "workspace" not in (unbroken / "config.json").read_text()
     assert record["recipe"]["encoder"] == "bert" and record["calibration_temperature"] != 1
 
     scores = json.loads(cli("evaluate", unbroken, "--dataset", "sample", "--json").out)
@@ -134,8 +136,9 @@ def test_nan_stops_the_run_and_keeps_the_last_good_checkpoint(features, cli, tmp
         return {**losses, "sem_syn": losses["sem_syn"] * (float("nan") if len(calls) == 13 else 1)}
 
     monkeypatch.setattr(TCLModel, "compute_losses", poisoned)
+    (tmp_path / "model-last-good").mkdir()  # from an earlier run
     cli("train", "--features", features, "--output", tmp_path / "model", fails="At step 13, the loss sem_syn is nan.")
-    kept = load_checkpoint(tmp_path / "model-last-good")
+    kept = load_checkpoint(tmp_path / "model-last-good-2")
     assert kept.record["best_epoch"] == 1 and all(value.isfinite().all() for value in kept.model.parameters())
     assert not (tmp_path / "model").exists()
 
@@ -223,12 +226,14 @@ def test_a_small_file_with_new_labels_gets_a_new_classifier_and_enough_steps(che
     record = read_record(tmp_path / "m")
     assert record["labels"] == ["1", "5"] and record["steps"] >= 150 and record["metrics"]["dev"]["accuracy"] > 0.95
     assert "new classifier" in log and "may go stale" in log
+    assert "dev_before" not in record["metrics"] and "also training texts" in log
     assert torch.equal(weights(tmp_path / "m")["span_head.0.weight"], weights(checkpoint)["span_head.0.weight"])
     cli("evaluate", tmp_path / "m", "--dataset", "sample", fails="negative, neutral, positive; the model's are 1, 5")
 
 
-def test_partly_labelled_data_alone_trains_no_span_head(recipe, small_file, cli, tmp_path):
-    log = cli("train", "--recipe", recipe, "--train", small_file, "--partly-labelled", "--output", tmp_path / "m").err
+@pytest.mark.parametrize("option", [["--partly-labelled"], ["--set", "span_weight=0"]])
+def test_a_span_head_that_nothing_would_train_is_left_out(recipe, small_file, cli, tmp_path, option):
+    log = cli("train", "--recipe", recipe, "--train", small_file, *option, "--output", tmp_path / "m").err
     assert "is left out" in log and load_checkpoint(tmp_path / "m").model.span_head is None
 
 
@@ -248,6 +253,12 @@ def test_mistakes_are_named_before_training(recipe, features, checkpoint, small_
     fails("--log-with takes", "--features", features, "--log-with", "paper")
     fails("--overwrite", "--features", features, output=checkpoint)
     fails("holds other files", "--features", features, "--overwrite", output=tmp_path)
+    notes = shutil.copytree(checkpoint, tmp_path / "noted") / "notes.txt"
+    notes.write_text("mine")
+    fails("such as notes.txt", "--features", features, "--overwrite", output=notes.parent)
+    fails("a share", "--features", features, "--set", "warmup=100")
+    (shutil.copytree(features, tmp_path / "cut") / "dev.jsonl").write_text("")
+    fails("rows are missing", "--features", tmp_path / "cut")
     assert not (tmp_path / "m").exists()
 
 

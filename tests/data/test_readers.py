@@ -99,6 +99,9 @@ HEADER = "text,aspect,label\n"
         ("a.raw", "$T$ ok\ntea\n1\nno mark\ntea\n1\n", "line 4: expected a text"),
         ("a.raw", "$T$ ok\ntea\n$T$ bad\ntea\n1\n", "line 3: expected the label"),
         ("a.raw", "$T$ ok\ntea\n7\n", "line 3: the label is '7'"),
+        ("a.raw", "$T$ ok\ntea\n1\n$T$ ok\n1\nsoup\n", "line 6: the label is 'soup'"),
+        ("a.csv", "text,label\n[[a]] [[b]],pos\n", "row 2: the text has 2 marked"),
+        ("a.json", [{"text": {"a": 1}, "aspect": "a", "label": "b"}], "row 1: the text must be a string"),
         ("a.raw", "$T$ ok\ntea\n", "line 2: the last record"),
         ("a.json", [{**PARSED, "head": [0], "aspects": []}], "record 1.*differ in length"),
         ("a.json", '[{"text": 1,]', "line 1: not valid JSON"),
@@ -186,3 +189,19 @@ def test_any_text_survives_with_its_offsets(tmp_path, before, separator):
     rows = [["text", "aspect", "label", "start", "end"], [text, "tea", "pos", start, start + 3]]
     corpus = read_labelled(write_csv(tmp_path / "a.csv", rows, delimiter=separator))
     assert corpus.examples[0].text == text and found(corpus) == [("tea", start, "positive")]
+
+
+def test_offset_columns_can_be_named_and_lookalikes_are_ignored(read):
+    content = "text,aspect,label,from,to,a,b\nx x,x,pos,me@here,you@there,2,3\n"
+    assert found(read("a.csv", content)) == [("x", 0, "positive")]
+    assert found(read("a.csv", content, start_column="a", end_column="b")) == [("x", 2, "positive")]
+
+
+def test_contradictory_labels_are_reported(read):
+    corpus = read("a.csv", HEADER + "x x,x,pos\nx x,x,neg\n")
+    assert "different labels" in corpus.notes[-1] and not corpus.examples[0].complete
+
+
+def test_a_prediction_beats_the_inputs_own_sentiment_column(read):
+    corpus = read("a.csv", "text,sentiment,aspect,mention,prediction\ntea soup,pos,a,tea,neg\ntea soup,pos,a,soup,\n")
+    assert found(corpus) == [("tea", 0, "negative")]

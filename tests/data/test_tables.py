@@ -1,5 +1,6 @@
 from datetime import datetime
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -79,3 +80,32 @@ def test_several_sheets_need_a_choice(tmp_path):
 def test_the_formula_guard_is_reversible(text):
     assert unguard_formula(guard_formula(text)) == text
     assert not guard_formula(text).startswith(("=", "@", "\t", "+a", "-a"))
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("Reviews,May 2026\n\nid,review\n1,a\n", [["id", "review"], ["1", "a"]]),
+        ("Report:,Reviews\nid,review,stars\n1,a,5\n", [["id", "review", "stars"], ["1", "a", "5"]]),
+        ("Reviews, May 2026\nid;review\n1;a, b\n", [["id", "review"], ["1", "a, b"]]),
+        ("Reviews\nid,note\n1,a\n", [["id", "note"], ["1", "a"]]),
+        ("Reviews\n\nreview\na\n", [["review"], ["a"]]),
+        ("id,type,note\n1,x,a\n2,Review,b\n", [["id", "type", "note"], ["1", "x", "a"], ["2", "Review", "b"]]),
+        ('id\treview\n1\t"Best\n2\tIt is 15"\n', [["id", "review"], ["1", '"Best'], ["2", 'It is 15"']]),
+    ],
+)
+def test_titles_and_data_are_not_taken_for_the_header(tmp_path, content, expected):
+    (tmp_path / "a.csv").write_text(content)
+    assert rows(tmp_path / "a.csv") == expected
+
+
+def test_empty_rows_are_counted_and_a_txt_with_a_header_is_a_table(tmp_path):
+    (tmp_path / "a.txt").write_text("id,review\n1,a\n,\n2,b\n")
+    table = open_table(tmp_path / "a.txt", header_names=["review"])
+    assert [number for number, _ in table.rows()] == [2, 4] and "1 wholly empty rows" in table.notes[0]
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "records", "table"])
+def test_json_as_pandas_writes_it(tmp_path, orient):
+    pd.DataFrame({"review": ["a", "b"]}).to_json(tmp_path / "a.json", orient=orient)
+    assert [row[-1] for row in rows(tmp_path / "a.json")] == ["review", "a", "b"]

@@ -3,6 +3,7 @@ from functools import partial
 
 import pytest
 import torch
+from transformers import AutoModel
 
 from modeling_tcl import TCLConfig, TCLModel
 from modeling_tcl.batching import Shape, collate
@@ -139,7 +140,7 @@ def test_a_word_is_the_mean_of_its_pieces():
     assert pool_pieces(states, torch.tensor([[0, 1, 0]]), torch.tensor([[2, 3, 0]])).flatten().tolist() == [2, 4, 0]
 
 
-def test_a_researcher_can_add_a_loss_and_switch_one_off(build):
+def test_a_researcher_can_add_a_loss_and_switch_one_off(build, tmp_path):
     model, batch = build("words", key_phrase_weight=0.0, extra_weight=2.0)
 
     class Extended(TCLModel):
@@ -151,6 +152,8 @@ def test_a_researcher_can_add_a_loss_and_switch_one_off(build):
     output = extended(**batch, labels=LABELS)
     assert "key_phrase" not in output.losses and not extended.positive_attention.word_projection.weight.requires_grad
     close(output.loss, model(**batch, labels=LABELS).loss + 2 * output.losses["extra"])
+    extended.save_pretrained(tmp_path)
+    close(AutoModel.from_pretrained(tmp_path, trust_remote_code=True)(**batch).logits, output.logits)
 
 
 def test_the_temperature_applies_until_training_starts(build):

@@ -55,6 +55,9 @@ def test_marked_spans_map_both_ways(parts):
     [
         ["Mr. Li's soup is good.", "The tea is bad!"],
         ["We had the soup. It was cold.", "It rained."],
+        ["I ordered the steak. Terrible.", "I had tea. This was bad."],
+        ["The service was\nREALLY bad.", "The tea was good."],
+        ["battery", "\nscreen"],
         ["The soup? Cold.", '"Bad tea," I said.'],
         ["Good soup", "\nBad tea, as hard-wrapped\ntext goes on."],
     ],

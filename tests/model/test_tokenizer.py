@@ -57,6 +57,7 @@ def test_a_repeated_aspect_warns_unless_chosen(tokenizer):
         (("nice service",), {}, "0 marked aspects"),
         (("[[a]] [[b]]",), {}, "2 marked aspects"),
         (("nice",), {"aspect_spans": (2, 9)}, "covers no word"),
+        (("a b", "b"), {"aspect_spans": (0, 1)}, "covers 'a', not"),
         ((["a", "b"], ["a"]), {}, "2 texts but 1"),
         (([None], ["a"]), {}, "must be a string"),
         (("a " * 50_001, "a"), {}, "limit is 100,000"),
