@@ -68,6 +68,11 @@ class TCLModel(PreTrainedModel):
     # Set by a training loop that gives every process tensors of one shape; XLA implies it.
     static_shapes = False
 
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        """A subclass that overrides a loss saves as a plain TCL model, since its own file might not travel."""
+        super().__init_subclass__(**kwargs)
+        cls._auto_class = None
+
     def __init__(self, config: TCLConfig, encoder: PreTrainedModel | None = None) -> None:
         """Build with random weights, around a pretrained `encoder` if one is given."""
         super().__init__(config)
@@ -113,9 +118,7 @@ class TCLModel(PreTrainedModel):
         return loaded
 
     def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
-        """A subclass that overrides a loss saves as a plain TCL model, since its own file might not travel."""
-        if type(self) is not TCLModel and "_auto_class" not in vars(type(self)):
-            self._auto_class = None
+        if self._auto_class is None:  # a subclass
             os.makedirs(save_directory, exist_ok=True)
             custom_object_save(TCLModel, save_directory)
         super().save_pretrained(save_directory, *args, **kwargs)
