@@ -22,16 +22,16 @@ SIZES = (2_000, 20_000)
 def write_reviews(path: Path, count: int) -> None:
     """Every sentence has a number of its own, so that no cache helps and spaCy's vocabulary keeps growing."""
     generator = random.Random(0)
-    sentences = [example.text.rstrip(".!") for example in read_sample()["train"].examples]
+    examples = read_sample()["train"].examples
+    opinions, chatter = ([e.text.rstrip(".!") for e in examples if bool(e.spans) == wanted] for wanted in (True, False))
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["review"])
         for _ in range(count):
-            review = ""
-            while len(review) < 980:
-                first, second, third = generator.sample(sentences, 3)
-                review += f"{first}, {second.lower()}, and {third.lower()} (order {generator.randrange(10**8)}). "
-            writer.writerow([review])
+            sentences = generator.sample(opinions, 3)
+            while sum(map(len, sentences)) < 860:
+                sentences.append(", ".join(generator.sample(chatter, 4)))
+            writer.writerow([" ".join(f"{each} (order {generator.randrange(10**8)})." for each in sentences)])
 
 
 def measure(checkpoint: str, reviews: Path, output: Path) -> tuple[float, float, float]:
@@ -44,7 +44,7 @@ def measure(checkpoint: str, reviews: Path, output: Path) -> tuple[float, float,
     return time.monotonic() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss
 
 
-def main(checkpoint: str, suffix: str = ".xlsx") -> None:
+def main(checkpoint: str, suffix: str = ".csv") -> None:
     results = []
     with tempfile.TemporaryDirectory() as folder:
         for size in SIZES:
