@@ -77,7 +77,7 @@ class TCLConfig(PretrainedConfig):
         if isinstance(encoder_config, dict):
             encoder_config = AutoConfig.for_model(**encoder_config)
         self.encoding = encoding
-        self.encoder_config = encoder_config
+        self.encoder_config: Any = encoder_config
         self.num_words = num_words
         self.vector_size = vector_size
         self.freeze_vectors = freeze_vectors

@@ -132,7 +132,7 @@ class TCLTokenizer(PreTrainedTokenizerFast):
     def featurizer(self, max_length: int | None = None) -> Featurizer:
         return Featurizer(self.backend_tokenizer, self.parser, self.settings, max_length or self.model_max_length)
 
-    def __call__(  # type: ignore[override]
+    def __call__(
         self,
         text: str | Sequence[str],
         text_pair: str | Sequence[str] | None = None,
@@ -190,7 +190,7 @@ class TCLTokenizer(PreTrainedTokenizerFast):
             return_tensors=return_tensors,
         )
 
-    def pad(  # type: ignore[override]
+    def pad(
         self,
         encoded_inputs: Any,
         padding: Any = True,

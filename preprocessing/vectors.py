@@ -65,7 +65,7 @@ def _from_text(path: Path, needed: Collection[str]) -> dict[str, np.ndarray]:
             try:
                 vector = np.array(numbers, dtype=np.float32)
             except ValueError:
-                vector = np.empty(0)
+                vector = np.empty(0, dtype=np.float32)
             if not width or len(vector) != width or not np.isfinite(vector).all():
                 raise ValueError(f"{path}, line {number}: expected a word and {width or 'some'} numbers.")
             if whole_word == word:

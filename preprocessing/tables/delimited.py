@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Literal
 
 from .encoding import detect_encoding, encoding_notes
 from .header import SEARCH_ROWS, Evidence, Header, find_header, is_blank, table_from_grid
@@ -20,7 +21,7 @@ csv.field_size_limit(2**31 - 1)
 
 def _grid(path: Path, encoding: str, separator: str, quoted: bool = True) -> Iterator[NumberedRow]:
     with path.open(encoding=encoding, newline="") as file:
-        quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+        quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
         number = 0
         try:
             for number, cells in enumerate(csv.reader(file, delimiter=separator, quoting=quoting, strict=True), 1):

@@ -68,7 +68,12 @@ def _write_parquet(path: Path, columns: Sequence[Column], rows: Rows) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    known = [({int}, pa.int64()), ({int, float}, pa.float64()), ({bool}, pa.bool_()), ({datetime}, pa.timestamp("us"))]
+    known: list[tuple[set[type], Any]] = [
+        ({int}, pa.int64()),
+        ({int, float}, pa.float64()),
+        ({bool}, pa.bool_()),
+        ({datetime}, pa.timestamp("us")),
+    ]
 
     def arrow_type(column: Column) -> Any:
         """A column of mixed values becomes text."""
