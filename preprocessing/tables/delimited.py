@@ -19,12 +19,15 @@ _NO_SEPARATOR = "\uffff"
 csv.field_size_limit(2**31 - 1)
 
 
-def _grid(path: Path, encoding: str, separator: str, quoted: bool = True) -> Iterator[NumberedRow]:
+def _grid(
+    path: Path, encoding: str, separator: str, quoted: bool = True, spaced: bool = False
+) -> Iterator[NumberedRow]:
     with path.open(encoding=encoding, newline="") as file:
         quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+        reader = csv.reader(file, delimiter=separator, quoting=quoting, skipinitialspace=spaced, strict=True)
         number = 0
         try:
-            for number, cells in enumerate(csv.reader(file, delimiter=separator, quoting=quoting, strict=True), 1):
+            for number, cells in enumerate(reader, 1):
                 yield number, cells
         except csv.Error as error:
             raise ValueError(
@@ -71,7 +74,11 @@ def open_delimited(path: Path, header_names: Collection[str]) -> Table:
     if len(header.names) < 2:  # programs leave commas unquoted in one column when their own separator is another
         separator = _NO_SEPARATOR
     is_plain = separator == "\t" and _is_plain_tsv(path, encoding, header)
-    table = table_from_grid(str(path), partial(_grid, path, encoding, separator, not is_plain), header_names)
+    grid = partial(_grid, path, encoding, separator, not is_plain)
+    # A header typed as "id, review" shows that the space after a separator is not part of a cell.
+    _, typed = next(islice(grid(), max(header.number - 1, 0), None), (0, []))
+    is_spaced = len(typed) > 1 and all(name.startswith(" ") for name in typed[1:])
+    table = table_from_grid(str(path), partial(grid, spaced=is_spaced), header_names)
     table.notes += encoding_notes(path, encoding)
     if is_plain:
         table.notes.append(f"{path}: its quotes don't enclose cells, so they were read as ordinary characters.")

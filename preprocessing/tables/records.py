@@ -107,6 +107,11 @@ def open_lines(path: Path, header_names: Collection[str]) -> Table:
 
     def rows() -> Iterator[NumberedRow]:
         with path.open(encoding=encoding) as file:
-            yield from ((number, [line.rstrip("\n")]) for number, line in enumerate(file, 1))
+            held: list[NumberedRow] = []  # blank lines count only if a text follows
+            for number, line in enumerate(file, 1):
+                held.append((number, [line.rstrip("\n")]))
+                if line.strip():
+                    yield from held
+                    held.clear()
 
     return Table(str(path), ["text"], rows, encoding_notes(path, encoding))

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, time
+from itertools import islice
 from typing import Any
 
 NumberedRow = tuple[int, list[Any]]
@@ -117,8 +118,8 @@ class Table:
             index = self.find(role, chosen)
             if index is None or chosen:
                 return index
-            first = next(filter(None, (cell_text(cells[index]).strip() for _, cells in self.rows())), "0")
-            if re.fullmatch(r"-?\d+([.,]0*)?", first):
+            values = list(islice(filter(None, (cell_text(cells[index]).strip() for _, cells in self.rows())), 50))
+            if not values or any(re.fullmatch(r"-?\d+([.,]0*)?", value) for value in values):
                 return index
             self.notes.append(f"{self.name}: the column {self.columns[index]!r} holds no offsets, and is not used.")
             return None

@@ -111,6 +111,7 @@ HEADER = "text,aspect,label\n"
         ("a.csv", HEADER + "tea,tea,\n", "row 2: the aspect has no label"),
         ("a.csv", "text,label\ntea,pos\n", "no aspect column.*'text', 'label'.*--aspect-column"),
         ("a.csv", "review,sentence,aspect,label\na,a,a,pos\n", "could be in 'sentence' or 'review'"),
+        ("a.csv", "text,aspect,label,start,end\na,a,x,n/a,1\nb,b,x,0,1\n", "row 2: start is 'n/a'"),
         ("a.csv", HEADER, "holds no labelled aspect"),
         ("a.csv", "", "is empty"),
         ("a.docx", "x", "can't read .docx"),

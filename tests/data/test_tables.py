@@ -38,7 +38,7 @@ def test_plain_tsv_has_no_quoting(tmp_path):
 
 
 def test_plain_lines(tmp_path):
-    (tmp_path / "a.txt").write_bytes(b'"a", review\r\n\r\nb\n')
+    (tmp_path / "a.txt").write_bytes(b'"a", review\r\n\r\nb\n \n\n')
     assert rows(tmp_path / "a.txt") == [["text"], ['"a", review'], [""], ["b"]]
 
 
@@ -88,6 +88,7 @@ def test_the_formula_guard_is_reversible(text):
         ("Reviews,May 2026\n\nid,review\n1,a\n", [["id", "review"], ["1", "a"]]),
         ("Report:,Reviews\nid,review,stars\n1,a,5\n", [["id", "review", "stars"], ["1", "a", "5"]]),
         ("Reviews, May 2026\nid;review\n1;a, b\n", [["id", "review"], ["1", "a, b"]]),
+        ('id, review\n1, "a, b"\n', [["id", "review"], ["1", "a, b"]]),
         ("Reviews\nid,note\n1,a\n", [["id", "note"], ["1", "a"]]),
         ("Reviews\n\nreview\na\n", [["review"], ["a"]]),
         ("id,type,note\n1,x,a\n2,Review,b\n", [["id", "type", "note"], ["1", "x", "a"], ["2", "Review", "b"]]),
