@@ -5,18 +5,23 @@ import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from preprocessing.atomic import atomic_file
-from preprocessing.corpora import Source, load_source
-from preprocessing.examples import ReadOptions
 
-from .cli import main
+from .cli import main, quieten_libraries
 from .console import say
+
+if TYPE_CHECKING:
+    from preprocessing.corpora import Source
 
 SENTENCE = "The price is fair but the service is poor."
 
 
-def _choose_data() -> Source:
+def _choose_data() -> "Source":
+    from preprocessing.corpora import load_source
+    from preprocessing.examples import ReadOptions
+
     try:
         return load_source("rest14", ("train", "test"), data_dir=None, options=ReadOptions())
     except (OSError, ValueError) as error:
@@ -35,6 +40,7 @@ def _run(*arguments: object) -> None:
 
 
 def demo(folder: Path, train_options: Sequence[str] = ()) -> None:
+    quieten_libraries()
     source = _choose_data()
     checkpoint, reviews, report = folder / "demo", folder / "demo-reviews.csv", folder / "demo-report.html"
     schedule = ["--epochs", "2"] if source.name == "rest14" else []

@@ -29,16 +29,21 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     say(f"Warning: {message}")
 
 
-def main(arguments: list[str] | None = None) -> None:
-    """Run a command. Bad input ends with one message and exit code 1; TCL_ABSA_DEBUG=1 shows the traceback."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # a cp1252 console can't show every review
+def quieten_libraries() -> None:
+    """It takes effect only before they are imported."""
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("GRADIO_ANALYTICS_ENABLED", "False")
     if not console.is_terminal:
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
         os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Bad input ends with one message and exit code 1; TCL_ABSA_DEBUG=1 shows the traceback."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a cp1252 console can't show every review
+    quieten_libraries()
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
