@@ -43,6 +43,7 @@ class Recipe:
     optimizer: str = "adamw"
     learning_rate: float = 2e-5
     head_learning_rate: float = 3e-4
+    fine_tune_factor: float = 1.0
     freeze_embeddings: bool = False
     frozen_layers: int = 0
     weight_decay: float = 0.01

@@ -35,6 +35,9 @@ def checkpoint_recipe(start: Checkpoint) -> Recipe:
         recipe = recipe.changed({"encoder": config.encoder_config.name_or_path or "", "frozen_layers": 0})
         say(f"{start.name} has no run record, so the training settings are those of the recipe {recipe.name}.")
     own = {name: getattr(config, name) for name in MODEL_DEFAULTS}
+    # The factor is spent here, so that it neither scales a rate from --set nor compounds over fine-tunings.
+    own |= {name: getattr(recipe, name) * recipe.fine_tune_factor for name in ("learning_rate", "head_learning_rate")}
+    own["fine_tune_factor"] = 1.0
     # The first run's --epochs says nothing about how many steps a new, smaller file needs.
     return recipe.changed({**own, "min_steps": recipe.min_steps or load_recipe("base").min_steps})
 

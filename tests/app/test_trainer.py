@@ -114,3 +114,5 @@ def test_the_example_script_learns_a_new_label_set(checkpoint, cli, tmp_path):
     # It has no run record, and can still be fine-tuned from the command line.
     log = cli("train", "--from", tmp_path / "m", "--train", data, "--epochs", 1, "--output", tmp_path / "n").err
     assert "those of the recipe small" in log
+    recipe = load_checkpoint(tmp_path / "n").record["recipe"]
+    assert (recipe["learning_rate"], recipe["head_learning_rate"], recipe["fine_tune_factor"]) == (5e-5, 2.5e-4, 1)
