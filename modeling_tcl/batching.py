@@ -66,6 +66,18 @@ def collate(rows: Sequence[Row], *, pad_token_id: int, shape: Shape | None = Non
     return batch
 
 
+def to_device(batch: dict[str, torch.Tensor], device: torch.device) -> dict[str, torch.Tensor]:
+    """From pinned memory, a copy to a GPU doesn't make the host wait."""
+    if device.type == "cuda":
+        return {name: value.pin_memory().to(device, non_blocking=True) for name, value in batch.items()}
+    return {name: value.to(device) for name, value in batch.items()}
+
+
+def batch_pieces(device: torch.device) -> int:
+    """How many padded word pieces to read at once: what a CPU's caches hold, or enough to fill a GPU."""
+    return 16384 if device.type == "cuda" else 1536
+
+
 def batches_by_length(lengths: Sequence[int], max_pieces: int) -> Iterator[list[int]]:
     """Indices grouped by similar length, with at most `max_pieces` in a padded batch."""
     batch: list[int] = []

@@ -6,7 +6,11 @@ from transformers import AutoConfig, PretrainedConfig
 
 FORMAT_VERSION = 1
 DEFAULT_LABELS = ("negative", "neutral", "positive")
-LOSS_NAMES = ("cross_entropy", "orthogonal", "syn_sem", "sem_syn", "key_phrase", "span")
+_CHOICES = {
+    "encoding": ("words", "pair", "shared"),
+    "relation_role": ("query", "key"),
+    "baseline": ("none", "pooling", "spc"),
+}
 
 
 class TCLConfig(PretrainedConfig):
@@ -16,6 +20,8 @@ class TCLConfig(PretrainedConfig):
         encoding: "words" (word vectors and a BiLSTM), "pair" (`[CLS] X [SEP] A [SEP]`, one pass per aspect) or
             "shared" (one pass per sentence).
         encoder_config: The Hugging Face encoder's config, for "pair" and "shared".
+        baseline: Leaves out the TCL layers and their losses. "pooling" classifies the mean of the aspect's words, and
+            "spc" the first piece of a pair, as BERT-SPC does.
         hidden_size: Width of the TCL layers, the paper's 2d. The BiLSTM has half of it in each direction.
         attention_size: Width of queries and keys: d_m in Eq 1, d in Eq 10.
         relation_role: "query" is Eq 1 as printed, which is blind to the relations of other words; "key" is not.
@@ -38,6 +44,7 @@ class TCLConfig(PretrainedConfig):
         *,
         encoding: str = "words",
         encoder_config: PretrainedConfig | dict[str, Any] | None = None,
+        baseline: str = "none",
         num_words: int = 2,
         vector_size: int = 300,
         freeze_vectors: bool = True,
@@ -65,6 +72,7 @@ class TCLConfig(PretrainedConfig):
         key_phrase_temperature: float = 1.0,
         syn_sem_temperature: float = 0.1,
         sem_syn_temperature: float = 0.1,
+        dual_memory: int = 0,
         calibration_temperature: float = 1.0,
         format_version: int = FORMAT_VERSION,
         **kwargs: Any,
@@ -78,6 +86,7 @@ class TCLConfig(PretrainedConfig):
             encoder_config = AutoConfig.for_model(**encoder_config)
         self.encoding = encoding
         self.encoder_config: Any = encoder_config
+        self.baseline = baseline
         self.num_words = num_words
         self.vector_size = vector_size
         self.freeze_vectors = freeze_vectors
@@ -106,6 +115,7 @@ class TCLConfig(PretrainedConfig):
         self.syn_sem_temperature = syn_sem_temperature
         self.sem_syn_temperature = sem_syn_temperature
         self.calibration_temperature = calibration_temperature
+        self.dual_memory = dual_memory
         self.format_version = format_version
         self._check_values()
 
@@ -127,11 +137,13 @@ class TCLConfig(PretrainedConfig):
             self.sub_configs = {}
 
     def _check_values(self) -> None:
-        for name, choices in (("encoding", ("words", "pair", "shared")), ("relation_role", ("query", "key"))):
+        for name, choices in _CHOICES.items():
             if getattr(self, name) not in choices:
                 raise ValueError(f"{name} is {getattr(self, name)!r}; it must be one of {', '.join(choices)}.")
         if self.finds_aspects and self.encoding != "shared":
             raise ValueError(f"finds_aspects needs shared encoding, but encoding is {self.encoding!r}.")
+        if self.baseline == "spc" and self.encoding != "pair":
+            raise ValueError(f"The baseline spc needs pair encoding, but encoding is {self.encoding!r}.")
         if self.encoding != "words" and (self.pos_size or self.distance_size):
             raise ValueError('pos_size and distance_size apply only when encoding is "words".')
         if self.encoding == "words" and self.hidden_size % 2:

@@ -38,6 +38,14 @@ class AspectTooLongError(ValueError):
     """An aspect that does not fit the encoder's window even without context."""
 
 
+def piece_ranges(pieces: Sequence[CharSpan], words: Sequence[CharSpan]) -> list[range]:
+    """The pieces that each word shares a character with."""
+    visible = [piece for piece, (start, end) in enumerate(pieces) if start < end]
+    offsets = [pieces[piece] for piece in visible]
+    found = (touched(offsets, word) for word in words)
+    return [range(visible[inside.start], visible[inside.stop - 1] + 1) if inside else inside for inside in found]
+
+
 class Featurizer:
     """The work behind `TCLTokenizer`.
 
@@ -163,17 +171,15 @@ class Featurizer:
 
         # One piece can serve several words ("cannot") and one word several pieces. A word that the encoder drops
         # whole, such as a zero-width space, stays in the tree but is no node of the graph.
-        visible = [piece for piece, (start, end) in enumerate(pieces.offsets) if start < end]
-        visible_offsets = [pieces.offsets[piece] for piece in visible]
-        ranges = [touched(visible_offsets, word) for word in parse["offsets"]]
+        ranges = piece_ranges(pieces.offsets, parse["offsets"])
         nodes = [word for word, inside in enumerate(ranges) if inside]
 
         words = [text[start:end] for start, end in parse["offsets"]]
         is_key = key_phrase_mask(words, parse["tags"], parse["heads"])
         row = self.piece_fields(pieces)
         row["words"] = [parse["offsets"][word] for word in nodes]
-        row["word_starts"] = [visible[ranges[word].start] for word in nodes]
-        row["word_ends"] = [visible[ranges[word].stop - 1] + 1 for word in nodes]
+        row["word_starts"] = [ranges[word].start for word in nodes]
+        row["word_ends"] = [ranges[word].stop for word in nodes]
         row["key_phrase_mask"] = [int(is_key[word]) for word in nodes]
         if self.settings["pos_ids"]:
             row["pos_ids"] = pos_ids([parse["tags"][word] for word in nodes])

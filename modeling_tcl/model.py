@@ -32,7 +32,7 @@ class TCLOutput(ModelOutput):
         logits: [aspects, labels], before the softmax of Eq 16.
         losses: Each term of `loss` by name, before its weight.
         span_logits: [sentences, pieces, 3] (outside, begin, inside), if the model finds aspects.
-        syntactic_vector, semantic_vector: [aspects, hidden], Eq 15 and Eq 14.
+        syntactic_vector, semantic_vector: [aspects, hidden], Eq 15 and Eq 14. A baseline gives its one vector as both.
     """
 
     loss: Tensor | None = None
@@ -88,14 +88,17 @@ class TCLModel(PreTrainedModel):
             self.encoder = without_pooler(encoder or AutoModel.from_config(config.encoder_config))
             self.projection = nn.Linear(encoder_size, config.hidden_size)
         self.dropout = nn.Dropout(config.dropout)
-        self.relation_embeddings = nn.Embedding(config.num_relations, config.relation_size)  # E_D
-        self.relational_attention = RelationalAttention(config)
-        self.positive_attention = RelationalAttention(config)
-        self.negative_attention = RelationalAttention(config)
-        self.syntactic_update = Update(config)
-        self.semantic_convolution = SemanticGraphConvolution(config)
-        self.biaffine = BiaffineUnit(config)
-        self.classifier = nn.Linear(2 * config.hidden_size, config.num_labels or 0)
+        self.is_baseline = config.baseline != "none"
+        if not self.is_baseline:
+            self.relation_embeddings = nn.Embedding(config.num_relations, config.relation_size)  # E_D
+            self.relational_attention = RelationalAttention(config)
+            self.positive_attention = RelationalAttention(config)
+            self.negative_attention = RelationalAttention(config)
+            self.syntactic_update = Update(config)
+            self.semantic_convolution = SemanticGraphConvolution(config)
+            self.biaffine = BiaffineUnit(config)
+        self.classifier = nn.Linear(config.hidden_size * (1 if self.is_baseline else 2), config.num_labels or 0)
+        self._memory: list[tuple[Tensor, ...]] = []
         self.span_head = None
         if config.finds_aspects:
             self.span_head = nn.Sequential(
@@ -126,7 +129,7 @@ class TCLModel(PreTrainedModel):
     def _freeze_unused(self) -> None:
         if self.config.encoding == "words":
             self.encoder.words.requires_grad_(not self.config.freeze_vectors)
-        for view in (self.positive_attention, self.negative_attention):
+        for view in () if self.is_baseline else (self.positive_attention, self.negative_attention):
             view.requires_grad_(self.config.key_phrase_weight > 0)
 
     def _init_weights(self, module: nn.Module) -> None:
@@ -167,7 +170,7 @@ class TCLModel(PreTrainedModel):
         if self.config.encoding == "words":
             states = self.encoder(input_ids, attention_mask, pos_ids, aspect_distances)
         else:
-            if self.static_shapes or input_ids.device.type == "xla":
+            if self.static_shapes or input_ids.device.type != "cpu":
                 attention_mask = static_attention_mask(self.encoder, attention_mask)
             types = {} if token_type_ids is None else {"token_type_ids": token_type_ids}
             states = self.encoder(input_ids=input_ids, attention_mask=attention_mask, **types)[0]
@@ -190,7 +193,11 @@ class TCLModel(PreTrainedModel):
             return by_sentence if sentence_index is None else by_sentence.index_select(0, sentence_index)
 
         word_mask = word_ends > word_starts
+        if self.config.baseline == "spc":
+            return self._baseline_states(per_aspect(self.projection(piece_states[:, 0]).tanh()), per_aspect(word_mask))
         words = self.dropout(self.projection(pool_pieces(piece_states, word_starts, word_ends)))  # H
+        if self.config.baseline == "pooling":
+            return self._baseline_states(average_pool(per_aspect(words), aspect_mask), per_aspect(word_mask))
         # The semantic branch does not depend on the aspect, so it runs once per sentence.
         semantic, adjacency = self.semantic_convolution(words, word_mask)  # Eq 10-11
         words, semantic, adjacency, word_mask = map(per_aspect, (words, semantic, adjacency, word_mask))
@@ -206,10 +213,16 @@ class TCLModel(PreTrainedModel):
         syntactic, semantic = self.biaffine(syntactic, semantic, word_mask)  # Eq 12-13
         semantic_vector = average_pool(semantic, aspect_mask)  # Eq 14
         syntactic_vector = average_pool(syntactic[0], aspect_mask)  # Eq 15
-        logits = self.classifier(self.dropout(torch.cat([semantic_vector, syntactic_vector], dim=-1)))  # Eq 16
-        if not self.training:
-            logits = logits / self.config.calibration_temperature
+        logits = self._classify(torch.cat([semantic_vector, syntactic_vector], dim=-1))  # Eq 16
         return AspectStates(logits, syntactic_vector, semantic_vector, syntactic, adjacency, word_mask)
+
+    def _classify(self, vectors: Tensor) -> Tensor:
+        logits: Tensor = self.classifier(self.dropout(vectors))
+        return logits if self.training else logits / self.config.calibration_temperature
+
+    def _baseline_states(self, vectors: Tensor, word_mask: Tensor) -> AspectStates:
+        absent = vectors.new_empty(0)
+        return AspectStates(self._classify(vectors), vectors, vectors, absent, absent, word_mask)
 
     def compute_losses(
         self, states: AspectStates, labels: Tensor, span_logits: Tensor | None = None, span_tags: Tensor | None = None
@@ -226,6 +239,16 @@ class TCLModel(PreTrainedModel):
                 states.logits.float(), labels, reduction="none", label_smoothing=config.label_smoothing
             )
         }
+        if not self.is_baseline:
+            terms |= self._tcl_terms(states, labels, batch)
+        losses = {name: batch.mean(values, labels != IGNORED) for name, values in terms.items()}
+        if span_logits is not None and span_tags is not None:
+            per_piece = cross_entropy(span_logits.float().flatten(0, 1), span_tags.flatten(), reduction="none")
+            losses["span"] = batch.mean(per_piece, span_tags.flatten() != IGNORED)
+        return losses
+
+    def _tcl_terms(self, states: AspectStates, labels: Tensor, batch: GlobalBatch) -> dict[str, Tensor]:
+        config, terms = self.config, {}
         if config.orthogonal_weight:  # Eq 20
             terms["orthogonal"] = orthogonal_loss(
                 states.semantic_adjacency, states.word_mask, diagonal=config.orthogonal_diagonal
@@ -234,6 +257,10 @@ class TCLModel(PreTrainedModel):
             syntactic, semantic = states.syntactic_vector, states.semantic_vector
             all_syntactic, all_semantic = batch.gather(torch.stack([syntactic, semantic], dim=1).float()).unbind(1)
             all_labels = batch.gather(labels, IGNORED)
+            if config.dual_memory and self.training:
+                now = (all_syntactic, all_semantic, all_labels)
+                all_syntactic, all_semantic, all_labels = map(torch.cat, zip(now, *self._memory, strict=True))
+                self._memory = [tuple(part.detach() for part in now), *self._memory][: config.dual_memory]
             if config.syn_sem_weight:  # Eq 17
                 terms["syn_sem"] = dual_contrastive_loss(
                     syntactic, labels, all_semantic, all_labels, config.syn_sem_temperature
@@ -247,11 +274,7 @@ class TCLModel(PreTrainedModel):
             terms["key_phrase"] = key_phrase_loss(
                 full, positive, negative, states.word_mask, config.key_phrase_temperature
             )
-        losses = {name: batch.mean(values, labels != IGNORED) for name, values in terms.items()}
-        if span_logits is not None and span_tags is not None:
-            per_piece = cross_entropy(span_logits.float().flatten(0, 1), span_tags.flatten(), reduction="none")
-            losses["span"] = batch.mean(per_piece, span_tags.flatten() != IGNORED)
-        return losses
+        return terms
 
     def forward(
         self,

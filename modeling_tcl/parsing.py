@@ -72,6 +72,11 @@ class Parser:
         return self._nlp
 
     @property
+    def language(self) -> str:
+        """Read off the licence's title, so that it needs no spaCy."""
+        return self.licence.removeprefix("spaCy model ").partition("_")[0]
+
+    @property
     def dependency_labels(self) -> list[str]:
         return list(self.nlp.get_pipe("parser").labels)
 

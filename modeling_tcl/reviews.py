@@ -9,7 +9,7 @@ import torch
 from .batching import Row, batches_by_length, collate
 from .features import AspectTooLongError, Passage
 from .model import TCLModel
-from .spans import MAX_TEXT_CHARS, CharSpan, Markers, encodable, find_any_mentions, is_same_term
+from .spans import MAX_TEXT_CHARS, CharSpan, Markers, encodable
 from .tagging import decode_spans
 from .tokenizer import TCLTokenizer
 
@@ -66,6 +66,7 @@ class ReviewReader:
     def __init__(self, model: TCLModel, tokenizer: TCLTokenizer) -> None:
         self.model, self.tokenizer = model.eval(), tokenizer
         self.labels = model.config.label_names
+        self.finds_aspects = model.span_head is not None
 
     def check_can_find(self) -> None:
         if self.model.span_head is None:
@@ -81,7 +82,7 @@ class ReviewReader:
         scores: dict[int, list[list[float]]] = {}  # by the passage's identity: one row for each of its spans
         given = [passage for job in live if job.named is not None for passage in job.passages]
         searched = [passage for job in live if job.named is None for passage in job.passages]
-        for passage, probabilities in (*self._judge(given), *self._find_and_judge(searched)):
+        for passage, probabilities in (*self.judge(given), *self._find_and_judge(searched)):
             scores[id(passage)] = probabilities
         return [self._finish(job, scores) if isinstance(job, _Job) else job for job in jobs]
 
@@ -119,7 +120,9 @@ class ReviewReader:
                 results[index] = part
         return results
 
-    def _judge(self, passages: Sequence[Passage]) -> Iterator[tuple[Passage, list[list[float]]]]:
+    @torch.no_grad()
+    def judge(self, passages: Sequence[Passage]) -> Iterator[tuple[Passage, list[list[float]]]]:
+        """Each passage, with the probabilities of each of its spans."""
         rows = self.tokenizer.featurizer().rows(passages)
         results = iter(self.probabilities([row for own in rows for row in own]))
         for passage, own in zip(passages, rows, strict=True):
@@ -170,15 +173,10 @@ class ReviewReader:
 
 def _named_spans(request: Request, markers: Markers) -> list[tuple[str | None, CharSpan]] | None:
     if request.topics is None:
-        # A footnote such as [[1]] is no reason to stop looking for aspects.
-        return [(None, span) for span in markers.spans if any(map(str.isalpha, markers.plain[slice(*span)]))] or None
+        return [(None, span) for span in markers.aspects] or None
     if request.span is not None:
         return [(topic, markers.in_plain(request.span)) for topic in request.topics]
-    named: list[tuple[str | None, CharSpan]] = []
-    for topic, terms in request.topics.items():
-        marked = [span for span in markers.spans if any(is_same_term(markers.plain[slice(*span)], t) for t in terms)]
-        named += [(topic, span) for span in marked or find_any_mentions(markers.plain, terms)]
-    return named
+    return [(topic, span) for topic, terms in request.topics.items() for span in markers.mentions(*terms)]
 
 
 def _by_row(logits: torch.Tensor, rows: Sequence[Row]) -> list[list[list[float]]]:

@@ -97,10 +97,15 @@ class Markers:
         start, end = (at - sum(min(max(at - bracket, 0), 2) for bracket in brackets) for at in span)
         return start, end
 
-    def mentions(self, term: str) -> list[CharSpan]:
-        """The marked mentions of `term` in `plain` or, if none is marked, all of them."""
-        marked = [(start, end) for start, end in self.spans if is_same_term(self.plain[start:end], term)]
-        return marked or find_mentions(self.plain, term)
+    @property
+    def aspects(self) -> list[CharSpan]:
+        """The marks that hold a letter. A footnote such as [[1]] names no aspect."""
+        return [span for span in self.spans if any(map(str.isalpha, self.plain[slice(*span)]))]
+
+    def mentions(self, *terms: str) -> list[CharSpan]:
+        """The marked mentions of `terms` in `plain` or, if none is marked, all of them."""
+        marked = [span for span in self.spans if any(is_same_term(self.plain[slice(*span)], term) for term in terms)]
+        return marked or find_any_mentions(self.plain, terms)
 
 
 def touched(offsets: Sequence[CharSpan], span: CharSpan) -> range:

@@ -17,6 +17,7 @@ from .readers import read_labelled
 from .sample import SAMPLE_CREDIT, read_sample
 
 DOWNLOAD_ROOT = "https://raw.githubusercontent.com"
+TEST_ONLY = ":test"  # after a dataset's name
 BENCHMARKS: dict[str, Any] = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 
 
@@ -26,17 +27,23 @@ class Source:
 
     name: str
     splits: dict[str, Corpus]
-    about: dict[str, str] = field(default_factory=dict)
+    about: dict[str, Any] = field(default_factory=dict)
 
     def provenance(self) -> dict[str, Any]:
         files = {split: {"file": Path(part.name).name, "sha256": part.sha256} for split, part in self.splits.items()}
         return {"name": self.name, **self.about, "files": files}
 
 
+def is_for_training(name: str) -> bool:
+    return not name.endswith(TEST_ONLY) and (name not in BENCHMARKS or "train" in BENCHMARKS[name]["files"])
+
+
 def load_source(
     name: str, splits: tuple[str, ...], *, data_dir: Path | None, options: ReadOptions, token: str | None = None
 ) -> Source:
     """Those of `splits` that the dataset has."""
+    if name.endswith(TEST_ONLY):
+        name, splits = name.removesuffix(TEST_ONLY), ("test",)
     if name in BENCHMARKS:
         entry = BENCHMARKS[name]
         options = replace(options, partly_labelled=options.partly_labelled or entry.get("partly_labelled", False))

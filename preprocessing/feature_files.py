@@ -30,6 +30,12 @@ class Features:
     recipe: dict[str, Any]  # the one that these were made for
     data: dict[str, Any]  # for the run record: sources, checksums and the split
 
+    @property
+    def trained_on(self) -> str:
+        """The name under which a recipe holds values for this data."""
+        sources = self.data["sources"]
+        return ",".join(each["name"] for each in sources if "train" in each["files"] and "labelled_by" not in each)
+
     def fingerprint(self) -> str:
         rows = json.dumps([self.labels, self.train, self.dev], sort_keys=True).encode()
         return hashlib.sha256(rows + (b"" if self.vectors is None else self.vectors.tobytes())).hexdigest()
@@ -58,22 +64,14 @@ class Features:
 
     @classmethod
     def load(cls, folder: Path) -> "Features":
-        if not (folder / MANIFEST).is_file():
-            raise FileNotFoundError(f"{folder} has no {MANIFEST}. --features takes the output of `tcl-absa prepare`.")
+        manifest = read_manifest(folder)
 
-        def read(name: str) -> list[Any]:
-            text = (folder / name).read_text(encoding="utf-8")
-            try:
-                parts = [json.loads(part) for part in ([text] if name == MANIFEST else text.splitlines())]
-            except json.JSONDecodeError as error:
-                raise ValueError(f"{folder / name} is damaged ({error.msg}). Copy or prepare it again.") from error
-            if name != MANIFEST and len(parts) != manifest["rows"][name]:
+        def read(name: str) -> list[Row]:
+            rows = [_parse(line, folder / name) for line in (folder / name).read_text(encoding="utf-8").splitlines()]
+            if len(rows) != manifest["rows"][name]:
                 raise ValueError(f"{folder / name} is damaged (rows are missing). Copy or prepare it again.")
-            return parts
+            return rows
 
-        (manifest,) = read(MANIFEST)
-        if manifest["format_version"] > FORMAT_VERSION:
-            raise ValueError(f"{folder} has format {manifest['format_version']}, which is newer. Upgrade tcl-absa.")
         tokenizer = TCLTokenizer.from_pretrained(folder / "tokenizer")
         has_vectors = tokenizer.settings["encoding"] == "words"
         return cls(
@@ -86,3 +84,19 @@ class Features:
             recipe=manifest["recipe"],
             data=manifest["data"],
         )
+
+
+def _parse(text: str, path: Path) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"{path} is damaged ({error.msg}). Copy or prepare it again.") from error
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    if not (folder / MANIFEST).is_file():
+        raise FileNotFoundError(f"{folder} has no {MANIFEST}. --features takes the output of `tcl-absa prepare`.")
+    manifest: dict[str, Any] = _parse((folder / MANIFEST).read_text(encoding="utf-8"), folder / MANIFEST)
+    if manifest["format_version"] > FORMAT_VERSION:
+        raise ValueError(f"{folder} has format {manifest['format_version']}, which is newer. Upgrade tcl-absa.")
+    return manifest

@@ -21,8 +21,8 @@ from .labels import label_ids
 def featurize(examples: Sequence[Example], tokenizer: TCLTokenizer, labels: Sequence[str], *, source: str) -> Any:
     """A `datasets.Dataset` of rows (see `modeling_tcl.batching`), with labels as indices into `labels`.
 
-    Beside the model's inputs, a row has its `text`, its aspects' `spans` and `groups`, and for scoring the span
-    head `all_spans` and `complete`.
+    Beside the model's inputs, a row has its `text`, its `words`, its aspects' `spans` and `groups`, and for scoring
+    the span head `all_spans` and `complete`.
     """
     import datasets
 
@@ -65,7 +65,7 @@ def _schema(tokenizer: TCLTokenizer) -> Any:
     numbers = [Value("int32")]
     inputs = {name: [numbers] if name in ASPECT_FIELDS else numbers for name in tokenizer.model_input_names}
     targets = {"labels": numbers, "span_tags": numbers, "groups": [Value("string")], "complete": Value("bool")}
-    places = {name: [numbers] for name in ("offsets", "spans", "all_spans")}
+    places = {name: [numbers] for name in ("offsets", "words", "spans", "all_spans")}
     return Features({**inputs, **targets, **places, "text": Value("string")})
 
 

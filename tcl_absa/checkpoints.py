@@ -15,6 +15,7 @@ from huggingface_hub.utils import validate_repo_id
 from safetensors import SafetensorError
 
 from modeling_tcl import TCLModel, TCLTokenizer
+from modeling_tcl.reviews import ReviewReader
 
 RECORD_FILE = "run.json"
 RECORD_VERSION = 1
@@ -38,6 +39,18 @@ class Checkpoint:
             return None
         return record
 
+    @property
+    def data_history(self) -> list[dict[str, Any]]:
+        """The data of every run behind these weights, newest first, so that its credit is passed on."""
+        if self.record is None:
+            return []
+        earlier = [self.record["fine_tuned_from"], self.record["data"].get("teacher")]
+        return [self.record["data"], *(data for each in earlier if each for data in each["data"])]
+
+    def reader(self) -> ReviewReader:
+        self.model.to(best_device())
+        return ReviewReader(self.model, self.tokenizer)
+
 
 def weights_sha256(folder: Path) -> str:
     digest = hashlib.sha256()
@@ -55,11 +68,15 @@ def _read_json(path: Path) -> Any:
 
 
 def read_record(folder: Path) -> dict[str, Any] | None:
-    if not (folder / RECORD_FILE).is_file():
-        return None
-    record: dict[str, Any] = _read_json(folder / RECORD_FILE)
+    return read_record_file(folder / RECORD_FILE) if (folder / RECORD_FILE).is_file() else None
+
+
+def read_record_file(path: Path) -> dict[str, Any]:
+    record: dict[str, Any] = _read_json(path)
+    if not isinstance(record, dict) or "format_version" not in record:
+        raise ValueError(f"{path} is not a run record.")
     if record["format_version"] > RECORD_VERSION:
-        raise ValueError(f"{folder / RECORD_FILE} has format {record['format_version']}. Upgrade tcl-absa.")
+        raise ValueError(f"{path} has format {record['format_version']}. Upgrade tcl-absa.")
     return record
 
 

@@ -9,8 +9,7 @@ import torch
 from scipy.special import softmax
 
 from modeling_tcl import TCLModel
-from modeling_tcl.batching import Row, Shape, batches_by_length, collate, shape_of
-from modeling_tcl.reviews import BATCH_PIECES
+from modeling_tcl.batching import Row, Shape, batch_pieces, batches_by_length, collate, shape_of, to_device
 from modeling_tcl.spans import CharSpan
 from modeling_tcl.tagging import decode_spans
 
@@ -30,11 +29,12 @@ def run_rows(
     """One result for each row, in order."""
     model.eval()
     results: dict[int, RowResult] = {}
-    for indices in batches_by_length([len(row["input_ids"]) for row in rows], BATCH_PIECES):
+    for indices in batches_by_length([len(row["input_ids"]) for row in rows], batch_pieces(model.device)):
         chosen = [rows[index] for index in indices]
         shape = fixed_shape(shape_of(chosen)) if fixed_shape else None
         batch = collate(chosen, pad_token_id=pad_token_id, shape=shape)
-        output = model(**{name: value.to(model.device) for name, value in batch.items() if name != "labels"})
+        del batch["labels"]
+        output = model(**to_device(batch, model.device))
         logits = np.split(output.logits.float().cpu().numpy(), np.cumsum([len(row["labels"]) for row in chosen]))
         tags = None if output.span_logits is None else output.span_logits.float().softmax(dim=-1).cpu().tolist()
         for position, (index, row) in enumerate(zip(indices, chosen, strict=True)):
@@ -48,6 +48,14 @@ def logits_and_references(rows: Sequence[Row], results: Sequence[RowResult]) -> 
     return np.concatenate([result.logits for result in results]), references
 
 
+def aspect_counts(rows: Sequence[Row]) -> list[int]:
+    """For each aspect, the number of labelled aspects in its sentence."""
+    spans: dict[str, set[CharSpan]] = {}
+    for row in rows:
+        spans.setdefault(row["text"], set()).update(map(tuple, row["spans"]))
+    return [len(spans[row["text"]]) for row in rows for _ in row["labels"]]
+
+
 def _classification_scores(predictions: np.ndarray, references: np.ndarray) -> dict[str, float]:
     try:
         from .trainer_metrics import evaluated_scores
@@ -56,22 +64,32 @@ def _classification_scores(predictions: np.ndarray, references: np.ndarray) -> d
     return evaluated_scores(predictions, references)
 
 
+def brief_scores(rows: Sequence[Row], results: Sequence[RowResult]) -> dict[str, Any]:
+    """Accuracy, macro-F1 and, where it applies, extraction F1: what an epoch is chosen by."""
+    logits, references = logits_and_references(rows, results)
+    scores = _classification_scores(logits.argmax(axis=1), references)
+    pairs = zip(rows, results, strict=True)
+    tagged = [(row, result.found) for row, result in pairs if row["complete"] and result.found is not None]
+    if tagged:
+        gold = [[tuple(span) for span in row["all_spans"]] for row, _ in tagged]
+        scores["extraction_f1"] = metrics.span_f1([found for _, found in tagged], gold)
+    return scores
+
+
 def score(rows: Sequence[Row], results: Sequence[RowResult], labels: Sequence[str]) -> dict[str, Any]:
     """All scores that apply to these rows, as `evaluate --json` prints them."""
     logits, references = logits_and_references(rows, results)
     predictions = logits.argmax(axis=1)
-    scores: dict[str, Any] = {"n": len(references), **_classification_scores(predictions, references)}
+    scores: dict[str, Any] = {"n": len(references), **brief_scores(rows, results)}
     groups = [group for row in rows for group in row["groups"]]
     if all(groups):
         scores["ars"] = metrics.aspect_robustness(predictions == references, groups)
     scores["ece"] = metrics.calibration_error(softmax(logits, axis=1), references)
-    tagged = [(row, result.found) for row, result in zip(rows, results, strict=True) if row["complete"]]
-    found = [spans for _, spans in tagged if spans is not None]
-    if found:
-        gold = [[tuple(span) for span in row["all_spans"]] for row, _ in tagged]
-        scores["extraction_f1"] = metrics.span_f1(found, gold)
+    if "extraction_f1" in scores:
+        gold = [row["all_spans"] for row in rows if row["complete"]]
         scores["extraction_n"] = {"sentences": len(gold), "spans": sum(map(len, gold))}
     sentences = [row["text"] for row in rows for _ in row["labels"]]
+    scores["by_aspects_per_sentence"] = metrics.accuracy_by_count(predictions == references, aspect_counts(rows))
     scores["intervals"] = metrics.bootstrap_intervals(predictions, references, sentences)
     return scores | metrics.class_breakdown(predictions, references, labels)
 

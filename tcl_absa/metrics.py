@@ -32,6 +32,18 @@ def class_breakdown(predictions: Any, references: Any, labels: Sequence[str]) ->
     return {"per_class": per_class, "confusion": confusion_matrix(references, predictions, labels=ids).tolist()}
 
 
+def accuracy_by_count(is_right: np.ndarray, counts: Sequence[int], most: int = 4) -> dict[str, dict[str, float]]:
+    """Accuracy for each count that occurs, under the keys "1" to "4+"."""
+    capped = np.minimum(counts, most)
+    return {
+        f"{count}{'+' * (count == most)}": {
+            "accuracy": float(is_right[capped == count].mean()),
+            "n": int((capped == count).sum()),
+        }
+        for count in np.unique(capped).tolist()
+    }
+
+
 def aspect_robustness(is_right: Iterable[bool], groups: Iterable[str]) -> float:
     """ARS: the share of source aspects that are judged rightly together with all of their variants."""
     all_right: dict[str, bool] = {}

@@ -12,22 +12,24 @@ from transformers import AutoTokenizer
 from modeling_tcl import TCLTokenizer
 from modeling_tcl.batching import Row
 from modeling_tcl.parsing import Parser
-from preprocessing.corpora import BENCHMARKS, Source, load_source
+from preprocessing.corpora import BENCHMARKS, Source, is_for_training, load_source
 from preprocessing.examples import Example, ReadOptions, count_aspects
 from preprocessing.feature_files import Features
 from preprocessing.labels import label_ids, normalise_label, order_labels
 from preprocessing.pipeline import featurize
 from preprocessing.readers import read_labelled
 from preprocessing.spacy_models import load_spacy_model
-from preprocessing.splits import split_off, without_overlap
+from preprocessing.splits import sentence_key, split_off, without_overlap
 from preprocessing.vectors import load_vectors
 
 from .checkpoints import Checkpoint
 from .console import say
+from .distillation import Teacher, is_model_labelled
 from .recipes import Recipe
 
 _FEW_DEV_ASPECTS = 30
 _MAX_LABELS = 50
+Parts = dict[str, list[Example]]  # by source
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,12 @@ class DataChoice:
     data_dir: Path | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
     token: str | None = None
+    teacher: Teacher | None = None
+
+    @property
+    def trained_on(self) -> str:
+        """The name under which a recipe holds values for this data."""
+        return ",".join(filter(is_for_training, self.datasets))
 
     def load(self, *splits: str) -> list[Source]:
         """Each source, with those of `splits` that it has."""
@@ -51,6 +59,10 @@ class DataChoice:
         if self.files:
             parts = {split: read_labelled(path, self.options) for split, path in self.files.items()}
             sources.append(Source(self.files[splits[0]].name, parts))
+        if self.teacher is not None and self.teacher.unlabelled is not None:
+            sources.append(self.teacher.label_reviews(self.options))
+        if len({source.name for source in sources}) < len(sources):
+            raise ValueError(f"Two of the sources have one name: {', '.join(source.name for source in sources)}.")
         if not any(splits[0] in source.splits for source in sources):
             raise ValueError(f"{', '.join(source.name for source in sources)} has no {splits[0]} split.")
         say(*(note for source in sources for part in source.splits.values() for note in part.notes))
@@ -58,7 +70,7 @@ class DataChoice:
 
 
 def feature_rows(examples: Sequence[Example], tokenizer: TCLTokenizer, labels: Sequence[str], name: str) -> list[Row]:
-    rows: list[Row] = featurize(examples, tokenizer, labels, source=name).to_list()
+    rows = [{**row, "source": name} for row in featurize(examples, tokenizer, labels, source=name).to_list()]
     supplied = {label for example in examples if example.parse for label in example.parse["labels"]}
     if unknown := sorted(label for label in supplied if f"{label}:head" not in tokenizer.settings["relations"]):
         say(f"Warning: the parses of {name} have relations that the checkpoint never saw: {', '.join(unknown)}.")
@@ -71,14 +83,20 @@ def prepare_features(choice: DataChoice, recipe: Recipe, start: Checkpoint | Non
         _check_encoder_named(recipe)
     sources = choice.load("train", "dev", "test")
     tests = {source.name: source.splits["test"].examples for source in sources if "test" in source.splits}
-    train, dev = _train_and_dev(sources, recipe.dev_fraction)
+    trains, devs = _train_and_dev(sources, recipe.dev_fraction)
     data: dict[str, Any] = {"sources": [source.provenance() for source in sources]}
-    if len(sources) > 1:
-        kept = without_overlap(train, [*dev, *(example for part in tests.values() for example in part)])
-        data["overlap_removed"] = len(train) - len(kept)
-        say(f"{len(train) - len(kept)} training sentences were removed because a dev or test set has them.")
-        train = kept
-    elif shared := len(dev) - len(without_overlap(dev, train)):
+    dev = _pooled(devs)
+    held_out = [*dev, *_pooled(tests)]
+    taught = {source.name for source in sources if is_model_labelled(source)}
+    if len(trains) > 1:
+        # One labelled set keeps all of its sentences, so that its runs with and without a teacher compare.
+        cleaned = trains.keys() if len(trains.keys() - taught) > 1 else taught
+        before = len(_pooled(trains))
+        trains |= {name: without_overlap(trains[name], held_out) for name in cleaned}
+        data["overlap_removed"] = before - len(_pooled(trains))
+        say(f"{data['overlap_removed']} training sentences were removed because a dev or test set has them.")
+    train = _pooled(trains)
+    if shared := len(dev) - len(without_overlap(dev, train)):
         data["dev_overlap"] = shared
         say(f"Warning: {shared} of {len(dev)} dev texts are also training texts, which flatters the dev scores.")
     data |= {"train_aspects": count_aspects(train), "dev_aspects": count_aspects(dev)}
@@ -86,7 +104,6 @@ def prepare_features(choice: DataChoice, recipe: Recipe, start: Checkpoint | Non
     labels = _choose_labels(train, dev, start)
     for name, examples in tests.items():
         label_ids(_label_counts(examples), labels, source=f"The test set of {name}")
-    everything = [*train, *dev, *(example for part in tests.values() for example in part)]
     if any(example.parse for example in train):
         data["supplied_parses"] = True
         say("Training uses the supplied parses. Raw text is parsed by spaCy, whose trees and labels may differ.")
@@ -94,12 +111,23 @@ def prepare_features(choice: DataChoice, recipe: Recipe, start: Checkpoint | Non
     if start is not None:
         tokenizer = start.tokenizer
     else:
-        tokenizer, vectors = _new_tokenizer(recipe, everything, data)
+        tokenizer, vectors = _new_tokenizer(recipe, [*train, *held_out], data)
+
+    def rows(parts: Parts) -> list[Row]:
+        return [row for name, part in parts.items() if part for row in feature_rows(part, tokenizer, labels, name)]
+
+    train_rows = rows(trains)
+    if choice.teacher is not None:
+        # A whole review passes the check above even if one of its sentences is held out.
+        keys = {sentence_key(example.text) for example in held_out}
+        train_rows = [row for row in train_rows if row["source"] not in taught or sentence_key(row["text"]) not in keys]
+        choice.teacher.add_probabilities(train_rows, labels)
+        data |= {"teacher": choice.teacher.about, "train_aspects": sum(len(row["labels"]) for row in train_rows)}
     return Features(
         tokenizer=tokenizer,
         labels=labels,
-        train=feature_rows(train, tokenizer, labels, "the training set"),
-        dev=feature_rows(dev, tokenizer, labels, "the dev set"),
+        train=train_rows,
+        dev=rows(devs),
         tests={name: feature_rows(examples, tokenizer, labels, name) for name, examples in tests.items()},
         vectors=vectors,
         recipe=recipe.to_dict(),
@@ -120,18 +148,25 @@ def _check_encoder_named(recipe: Recipe) -> None:
         )
 
 
-def _train_and_dev(sources: Sequence[Source], fraction: float) -> tuple[list[Example], list[Example]]:
-    train: list[Example] = []
-    dev: list[Example] = []
+def _pooled(parts: Parts) -> list[Example]:
+    return [example for part in parts.values() for example in part]
+
+
+def _train_and_dev(sources: Sequence[Source], fraction: float) -> tuple[Parts, Parts]:
+    trains: Parts = {}
+    devs: Parts = {}
+    sources = [source for source in sources if "train" in source.splits]
     for source in sources:
-        if "train" not in source.splits:
-            continue
         examples = source.splits["train"].examples
-        kept, held_out = (
-            (examples, source.splits["dev"].examples) if "dev" in source.splits else split_off(examples, fraction)
-        )
-        train += kept
-        dev += held_out
+        if "dev" in source.splits:
+            trains[source.name], devs[source.name] = examples, source.splits["dev"].examples
+        elif is_model_labelled(source) and len(sources) > 1:
+            trains[source.name] = examples
+        else:
+            trains[source.name], devs[source.name] = split_off(examples, fraction)
+    if all(map(is_model_labelled, sources)):
+        say("Warning: the dev set is model-labelled, so its scores measure agreement with the teacher, not accuracy.")
+    train, dev = _pooled(trains), _pooled(devs)
     if not count_aspects(dev) or not count_aspects(train):
         raise ValueError(
             f"{count_aspects(train + dev)} labelled aspects are too few to set {fraction:.0%} of the sentences aside "
@@ -142,7 +177,7 @@ def _train_and_dev(sources: Sequence[Source], fraction: float) -> tuple[list[Exa
             f"Warning: the dev set has only {count_aspects(dev)} aspects, so its scores and the choice of epoch are "
             "rough. Add rows, give a larger --dev file, or raise dev_fraction with --set."
         )
-    return train, dev
+    return trains, devs
 
 
 def _label_counts(examples: Sequence[Example]) -> Counter[str]:

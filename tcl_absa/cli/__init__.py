@@ -9,6 +9,7 @@ from typing import Any
 import typer
 
 from ..console import console, say
+from .benchmark import benchmark
 from .evaluate import evaluate
 from .predict import predict
 from .share import push, serve
@@ -21,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (prepare, train, evaluate, predict, serve, push):
+for command in (prepare, train, evaluate, predict, serve, push, benchmark):
     app.command()(command)
 
 

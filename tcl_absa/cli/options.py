@@ -30,6 +30,10 @@ PartlyLabelled = Annotated[
 ]
 
 
+def split_names(text: str | None) -> list[str]:
+    return list(dict.fromkeys(name.strip() for name in (text or "").split(",") if name.strip()))
+
+
 def require_one(options: dict[str, Any]) -> None:
     if sum(value is not None for value in options.values()) != 1:
         *others, last = options

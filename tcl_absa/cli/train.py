@@ -18,6 +18,8 @@ RecipeName = Annotated[
 TrainFile = Annotated[Path | None, Option("--train", help="A labelled file.")]
 DevFile = Annotated[Path | None, Option("--dev", help="A labelled file to choose the epoch on; else 10% of --train.")]
 Vectors = Annotated[str | None, Option(metavar="FILE", help="For paper-glove: GloVe text, or spacy:en_core_web_lg.")]
+TeacherName = Annotated[str | None, Option(metavar="CHECKPOINT", help="Also learn from this checkpoint's judgements.")]
+Unlabelled = Annotated[Path | None, Option(help="A file of reviews for --teacher to label.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one value of the recipe.")]
 
 
@@ -25,16 +27,32 @@ def data_choice(given: dict[str, Any], **files: Path | None) -> "DataChoice":
     """The data that a command's options name."""
     from preprocessing.examples import ReadOptions
 
+    from ..distillation import Teacher
     from ..preparation import DataChoice
 
-    names = [name.strip() for name in (given["dataset"] or "").split(",") if name.strip()]
+    teacher = None
+    if given.get("teacher") is not None:
+        teacher = Teacher(given["teacher"], given["unlabelled"] and Path(given["unlabelled"]), given["token"])
     return DataChoice(
-        datasets=list(dict.fromkeys(names)),
+        datasets=o.split_names(given["dataset"]),
         files={split: path for split, path in files.items() if path is not None},
         data_dir=given["data_dir"] and Path(given["data_dir"]),
         options=ReadOptions(**{name: given[name] for name in ReadOptions.__dataclass_fields__}),
         token=given["token"],
+        teacher=teacher,
     )
+
+
+def _check_data_options(given: dict[str, Any], **others: Any) -> None:
+    """Unlabelled reviews and a teacher may stand alone."""
+    labelled = {"--dataset": given["dataset"], "--train": given["train_file"]}
+    labelled |= {f"--{name}": value for name, value in others.items()}
+    if given["teacher"] is None:
+        o.refuse("without --teacher", {"--unlabelled": given["unlabelled"]})
+    if given["unlabelled"] is None or any(labelled.values()):
+        o.require_one(labelled)
+    if given["train_file"] is None:
+        o.refuse("without --train", {"--dev": given["dev_file"]})
 
 
 def _changed(recipe: "Recipe", settings: list[str] | None, **shortcuts: Any) -> "Recipe":
@@ -51,6 +69,8 @@ def prepare(
     dataset: o.Datasets = None,
     train_file: TrainFile = None,
     dev_file: DevFile = None,
+    teacher: TeacherName = None,
+    unlabelled: Unlabelled = None,
     vectors: Vectors = None,
     settings: Settings = None,
     data_dir: o.DataDir = None,
@@ -67,18 +87,17 @@ def prepare(
     token: o.Token = None,
 ) -> None:
     """Save features, to train on a host that has no spaCy or `datasets`."""
-    o.require_one({"--dataset": dataset, "--train": train_file})
-    if train_file is None:
-        o.refuse("without --train", {"--dev": dev_file})
+    _check_data_options(context.params)
     from preprocessing.atomic import check_output_folder
     from preprocessing.feature_files import FEATURE_FILES
 
     from ..preparation import prepare_features
     from ..recipes import load_recipe
 
-    chosen = _changed(load_recipe(recipe or "base", dataset), settings, vectors=vectors)
+    data = data_choice(context.params, train=train_file, dev=dev_file)
+    chosen = _changed(load_recipe(recipe or "base", data.trained_on), settings, vectors=vectors)
     check_output_folder(output, overwrite=overwrite, own=FEATURE_FILES)
-    prepare_features(data_choice(context.params, train=train_file, dev=dev_file), chosen).save(output)
+    prepare_features(data, chosen).save(output)
     say(f"Saved the features to {output}.")
 
 
@@ -91,6 +110,8 @@ def train(
     dev_file: DevFile = None,
     features: Annotated[Path | None, Option(help="The output of `prepare`.")] = None,
     start_from: Annotated[str | None, Option("--from", metavar="CHECKPOINT", help="Fine-tune this checkpoint.")] = None,
+    teacher: TeacherName = None,
+    unlabelled: Unlabelled = None,
     vectors: Vectors = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed repeats a run.")] = 0,
     epochs: Annotated[int | None, Option(min=1, help="Train for exactly this many epochs.")] = None,
@@ -114,9 +135,7 @@ def train(
     revision: o.Revision = None,
 ) -> None:
     """Train or fine-tune a checkpoint. Several datasets can be joined with commas."""
-    o.require_one({"--dataset": dataset, "--train": train_file, "--features": features})
-    if train_file is None:
-        o.refuse("without --train", {"--dev": dev_file})
+    _check_data_options(context.params, features=features)
     if start_from is None:
         o.refuse("without --from", {"--revision": revision})
     if push_to_hub is None:
@@ -132,20 +151,22 @@ def train(
 
     repository = check_destination(push_to_hub, public=public, token=token) if push_to_hub else None
     start = load_checkpoint(start_from, token=token, revision=revision) if start_from else None
-    data: DataChoice | Features = data_choice(context.params, train=train_file, dev=dev_file)
-    if features is not None:
-        reading = {f"--{name.replace('_', '-')}": context.params[name] for name in ReadOptions.__dataclass_fields__}
-        o.refuse("with --features", {"--from": start_from, **reading})
-        data = Features.load(features)
-        dataset = ",".join(source["name"] for source in data.data["sources"])
-        default = Recipe.from_dict(data.recipe)
-        vectors = vectors or default.vectors
+    data: DataChoice | Features
+    if features is None:
+        data = data_choice(context.params, train=train_file, dev=dev_file)
+        default = load_recipe("base", data.trained_on)
     else:
-        default = checkpoint_recipe(start) if start else load_recipe("base", dataset)
-        vectors = vectors or default.vectors or None
-    chosen = _changed(load_recipe(recipe, dataset) if recipe else default, settings, vectors=vectors, epochs=epochs)
-    if start or features:
-        check_recipe_fits(chosen, default.to_dict(), weights=start is not None)
+        reading = {f"--{name.replace('_', '-')}": context.params[name] for name in ReadOptions.__dataclass_fields__}
+        o.refuse("with --features", {"--teacher": teacher, **reading})
+        data = Features.load(features)
+        default = Recipe.from_dict(data.recipe)
+    default = checkpoint_recipe(start) if start else default
+    named = load_recipe(recipe, data.trained_on) if recipe else default
+    chosen = _changed(named, settings, vectors=vectors or default.vectors or None, epochs=epochs)
+    if start:
+        check_recipe_fits(chosen, default.to_dict(), weights=True)
+    elif isinstance(data, Features):
+        check_recipe_fits(chosen, data.recipe, weights=False)
     record = run.train(run.Run(chosen, data, output, seed, start, resume, overwrite, log_with or []))
     if record and repository:
         publish(output, repository, public=public, token=token)

@@ -69,7 +69,7 @@ def make_card(name: str, model: TCLModel, tokenizer: TCLTokenizer, record: dict[
     data = ModelCardData(
         library_name="transformers",
         pipeline_tag="text-classification",
-        language="en" if tokenizer.parser.licence.startswith("spaCy model en_") else None,
+        language=tokenizer.parser.language,
         tags=["aspect-based-sentiment-analysis", "tcl-absa"],
         base_model=next((each for each in candidates if each and "/" in each), None),
         datasets=[source["hub_id"] for source in record["data"]["sources"] if "hub_id" in source] or None

@@ -54,7 +54,7 @@ class EndpointHandler:
         return self.reviews.Request(text, None if aspect is None else {aspect: [aspect]})
 
     def _answer(self, request: Any, review: Any, top_k: int | None) -> list[dict[str, Any]]:
-        if request.topics is None and len(self.spans.Markers(request.text).spans) != 1:
+        if request.topics is None and len(self.spans.Markers(request.text).aspects) != 1:
             return [
                 {
                     "label": mention.prediction,

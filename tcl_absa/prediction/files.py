@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, islice, product, tee
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from modeling_tcl.reviews import Review, ReviewReader
+from modeling_tcl.reviews import Review, ReviewReader, Status
 from modeling_tcl.spans import MAX_TEXT_CHARS, Markers
 from preprocessing.atomic import check_output_file, write_text
 from preprocessing.cache import file_sha256
@@ -23,8 +23,6 @@ from .columns import result_columns, result_rows
 from .inputs import InputChoice, ReviewFile
 from .journal import Journal
 from .writers import WRITERS, Column, write_rows
-
-_STATUSES = ("ok", "not_mentioned", "no_aspect", "empty_text", "too_long")
 
 
 @dataclass(frozen=True)
@@ -87,7 +85,7 @@ def predict_file(reader: ReviewReader, job: FileJob, *, model_id: str) -> str:
 
     counts = _write_results(job, source, journal, columns, reader.labels, group)
     journal.path.unlink()
-    statuses = ", ".join(f"{status} {counts[status]:,}" for status in _STATUSES)
+    statuses = ", ".join(f"{status} {counts[status]:,}" for status in get_args(Status))
     return f"{total:,} reviews, {counts['ok']:,} mentions; rows by status: {statuses}"
 
 
@@ -158,7 +156,7 @@ def _survey(source: ReviewFile, reader: ReviewReader) -> tuple[int, list[Column]
                 f"Warning: {table.name}, row {number} has {len(request.text):,} characters and the limit is "
                 f"{MAX_TEXT_CHARS:,}, so it gets the status too_long."
             )
-        elif request.topics is None and request.text.strip() and not Markers(request.text).spans:
+        elif request.topics is None and request.text.strip() and not Markers(request.text).aspects:
             reader.check_can_find()
     if not total:
         raise ValueError(f"{table.name} has no rows below its header.")

@@ -4,7 +4,8 @@ import difflib
 import inspect
 import tomllib
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, fields
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ MODEL_DEFAULTS = {
     for name, parameter in inspect.signature(TCLConfig.__init__).parameters.items()
     if parameter.kind is parameter.KEYWORD_ONLY and name not in _DERIVED
 }
+PATH_SETTINGS = ("encoder", "vectors", "parser")
 _CHOICES = {
     "optimizer": ("adamw", "adam"),
     "schedule": ("linear", "constant"),
@@ -40,6 +42,13 @@ class Recipe:
     min_steps: int = 0
     batch_size: int = 32
     empty_sentence_share: float = 1.0
+    join_share: float = 0.0
+    sampling: dict[str, float] = field(default_factory=dict)
+    random_relations: bool = False
+    perturbation: float = 0.0
+    teacher_weight: float = 1.0
+    average_share: float = 0.0
+    layer_decay: float = 1.0
     optimizer: str = "adamw"
     learning_rate: float = 2e-5
     head_learning_rate: float = 3e-4
@@ -67,9 +76,11 @@ class Recipe:
         for name, least in (("epochs", 1), ("batch_size", 1), ("max_length", 8)):
             if getattr(recipe, name) < least:
                 raise ValueError(f"{name} is {getattr(recipe, name)}; it must be at least {least}.")
-        for name in ("warmup", "empty_sentence_share"):
+        for name in ("warmup", "empty_sentence_share", "join_share"):
             if getattr(recipe, name) > 1:
                 raise ValueError(f"{name} is {getattr(recipe, name)}; it is a share, from 0 to 1.")
+        if recipe.join_share and model["encoding"] == "words":
+            raise ValueError('join_share needs a Hugging Face encoder, but encoding is "words".')
         if not 0 < recipe.dev_fraction < 1:
             raise ValueError(f"dev_fraction is {recipe.dev_fraction}; it must be between 0 and 1.")
         return recipe
@@ -82,10 +93,16 @@ class Recipe:
     def changed(self, changes: dict[str, Any]) -> "Recipe":
         # Whoever names the epochs means that many, however small the data.
         exact = {"min_steps": 0} if "epochs" in changes else {}
-        return Recipe.from_dict({**self.to_dict(), **exact, **_checked(changes, "--set")})
+        return Recipe.from_dict(_merged(self.to_dict(), exact, _checked(changes, "--set")))
 
 
-_DEFAULTS = {**{each.name: each.default for each in fields(Recipe) if each.name != "model"}, **MODEL_DEFAULTS}
+_DEFAULTS = {name: value for name, value in (asdict(Recipe()) | MODEL_DEFAULTS).items() if name != "model"}
+
+
+def _merged(*layers: dict[str, Any]) -> dict[str, Any]:
+    """Later values replace earlier ones; sampling weights do so one dataset at a time."""
+    values = {name: value for layer in layers for name, value in layer.items()}
+    return values | {"sampling": {name: each for layer in layers for name, each in layer.get("sampling", {}).items()}}
 
 
 def _checked(values: dict[str, Any], source: str) -> dict[str, Any]:
@@ -99,7 +116,11 @@ def _checked(values: dict[str, Any], source: str) -> dict[str, Any]:
             hint = f"Did you mean {close[0]}?" if close else f"The settings are {', '.join(_DEFAULTS)}."
             raise ValueError(f"{source}: there is no setting {name!r}. {hint}")
         kind = type(_DEFAULTS[name])
-        if kind is float and type(value) is int:
+        if kind is dict:
+            weights = value.values() if isinstance(value, dict) else [None]
+            if not all(type(weight) in (int, float) and 0 <= weight <= 100 for weight in weights):
+                raise ValueError(f"{source}: {name} takes a weight from 0 to 100 for each dataset, as {name}.mams=0.5.")
+        elif kind is float and type(value) is int:
             values[name] = float(value)
         elif type(value) is not kind:
             wanted = {bool: "true or false", int: "a whole number", float: "a number", str: "a string"}[kind]
@@ -116,12 +137,13 @@ def parse_settings(assignments: Sequence[str]) -> dict[str, Any]:
         name, equals, text = (part.strip() for part in assignment.partition("="))
         if not equals:
             raise ValueError(f"--set takes KEY=VALUE, not {assignment!r}.")
-        settings[name] = text
+        value: Any = text
         if not isinstance(_DEFAULTS.get(name), str):
-            try:
-                settings[name] = tomllib.loads(f"value = {'0' * text.startswith('.')}{text.lower()}")["value"]
-            except tomllib.TOMLDecodeError:
-                continue  # the check below names the type that is wanted
+            with suppress(tomllib.TOMLDecodeError):  # the check below names the type that is wanted
+                value = tomllib.loads(f"value = {'0' * text.startswith('.')}{text.lower()}")["value"]
+        if name.startswith("sampling."):
+            name, value = "sampling", {**settings.get("sampling", {}), name.partition(".")[2]: value}
+        settings[name] = value
     return _checked(settings, "--set")
 
 
@@ -147,4 +169,4 @@ def _read(name: str, folder: Path, dataset: str | None, children: tuple[Path, ..
         raise ValueError(f"{name}: values for one dataset go under [datasets.NAME].")
     inherited = _read(str(parent), path.parent, dataset, (*children, path)) if parent else {}
     own = {key: _checked(table, name) for key, table in by_dataset.items()}.get(dataset, {})
-    return {**inherited, **_checked(values, name), **own}
+    return _merged(inherited, _checked(values, name), own)

@@ -6,26 +6,26 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from modeling_tcl.batching import Row, Shape, collate, shape_of
+from modeling_tcl.batching import Shape, collate, shape_of
 
+from ..distillation import TEACHER_FIELD
 from ..recipes import Recipe
+from .sampling import Size, TrainingRows
 
 # Sentences are sorted by length within pools of this many batches: little padding, yet new batch-mates each epoch.
 _POOL_BATCHES = 60
 
 
-def plan_epoch(
-    rows: Sequence[Row], batch_size: int, seed: int, epoch: int, empty_share: float = 1.0
-) -> list[list[int]]:
+def plan_epoch(sizes: Sequence[Size], batch_size: int, seed: int, epoch: int, empty_share: float) -> list[list[int]]:
     """Batches of similar length with about `batch_size` aspects each.
 
     A fresh `empty_share` of the sentences without aspects is dealt out afterwards, so that runs with and without
     the span head see the same aspects at the same step.
     """
     random = np.random.default_rng([seed, epoch])
-    lengths = [len(row["input_ids"]) for row in rows]
-    order = random.permutation([index for index, row in enumerate(rows) if row["labels"]]).tolist()
-    aspects = sum(len(row["labels"]) for row in rows)
+    lengths = [size.pieces for size in sizes]
+    order = random.permutation([index for index, size in enumerate(sizes) if size.aspects]).tolist()
+    aspects = sum(size.aspects for size in sizes)
     count = math.ceil(aspects / batch_size)
     ranked = [
         index
@@ -37,12 +37,12 @@ def plan_epoch(
     seen = 0
     for index in ranked:
         shares[seen * count // aspects].append(index)
-        seen += len(rows[index]["labels"])
+        seen += sizes[index].aspects
     batches = [shares[position] for position in random.permutation(count) if shares[position]]
 
     # Each goes to the shortest batch that is long enough and has room; any left over wait for another epoch.
     by_length = sorted(((max(lengths[i] for i in batch), batch) for batch in batches), key=lambda pair: pair[0])
-    empty = random.permutation([index for index, row in enumerate(rows) if not row["labels"]]).tolist()
+    empty = random.permutation([index for index, size in enumerate(sizes) if not size.aspects]).tolist()
     for index in empty[: math.ceil(empty_share * len(empty))]:
         with_room = [pair for pair in by_length if len(pair[1]) < 2 * batch_size]
         if not with_room:
@@ -52,11 +52,13 @@ def plan_epoch(
     return batches
 
 
-def plan_epochs(rows: Sequence[Row], recipe: Recipe, seed: int) -> list[list[list[int]]]:
+def plan_epochs(rows: TrainingRows, recipe: Recipe, seed: int) -> list[list[list[int]]]:
     """At least `epochs` epochs, and more if it takes more to reach `min_steps`."""
     plan: list[list[list[int]]] = []
     while len(plan) < recipe.epochs or sum(map(len, plan)) < recipe.min_steps:
-        plan.append(plan_epoch(rows, recipe.batch_size, seed, len(plan), recipe.empty_sentence_share))
+        drawn = rows.draw_epoch(seed, len(plan))
+        batches = plan_epoch([*map(rows.size, drawn)], recipe.batch_size, seed, len(plan), recipe.empty_sentence_share)
+        plan.append([[drawn[position] for position in batch] for batch in batches])
     return plan
 
 
@@ -77,22 +79,26 @@ class Sharder:
     """
 
     def __init__(
-        self, rows: Sequence[Row], steps: Sequence[list[int]], *, pad_token_id: int, rank: int, size: int, static: bool
+        self, rows: TrainingRows, steps: Sequence[list[int]], *, pad_token_id: int, rank: int, size: int, static: bool
     ) -> None:
         self.rows, self.pad_token_id, self.rank, self.size = rows, pad_token_id, rank, size
         self.counts = None
         if static:
-            shapes = [shape_of(self._share(batch, each)) for batch in steps for each in range(size)]
-            self.counts = {side: max(getattr(shape, side) for shape in shapes) for side in ("sentences", "aspects")}
-
-    def _share(self, batch: Sequence[int], rank: int) -> list[Row]:
-        return [self.rows[index] for index in batch[rank :: self.size]]
+            shares = [batch[each::size] for batch in steps for each in range(size)]
+            aspects = max(sum(rows.size(index).aspects for index in share) for share in shares)
+            self.counts = {"sentences": max(map(len, shares)), "aspects": aspects}
 
     def __call__(self, batch: Sequence[int]) -> dict[str, torch.Tensor]:
         # A process with no share still has to take part in the step, so it gets a row of pure padding.
-        rows = self._share(batch, self.rank) or [{name: [] for name in self.rows[0]}]
+        everyones = [self.rows[index] for index in batch]
+        rows = everyones[self.rank :: self.size] or [{name: [] for name in self.rows[0]}]
         shape = None
         if self.counts:
-            length = round_up_shape(shape_of([self.rows[index] for index in batch])).pieces
+            length = round_up_shape(shape_of(everyones)).pieces
             shape = Shape(pieces=length, words=length, **self.counts)
-        return collate(rows, pad_token_id=self.pad_token_id, shape=shape)
+        tensors = collate(rows, pad_token_id=self.pad_token_id, shape=shape)
+        if TEACHER_FIELD in rows[0]:
+            given = [aspect for row in rows for aspect in row[TEACHER_FIELD]]
+            tensors[TEACHER_FIELD] = torch.ones(len(tensors["labels"]), len(given[0]) if given else 1)
+            tensors[TEACHER_FIELD][: len(given)] = torch.tensor(given).view(len(given), -1) if given else 1.0
+        return tensors

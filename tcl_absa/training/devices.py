@@ -1,6 +1,8 @@
 """Choosing the device, the precision and the optimizer's kernel."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +31,7 @@ def make_accelerator(precision: str, log_with: list[str], log_folder: Path) -> A
             precision = "bf16"
     if precision == "fp16" and not torch.cuda.is_available():
         raise ValueError("precision=fp16 needs a CUDA GPU. Use fp32 or bf16.")
+    torch.backends.cuda.enable_cudnn_sdp(False)  # it builds a new plan for each shape of batch
     accelerator = Accelerator(
         cpu=not has_device,  # only then does Accelerate join CPU processes, through gloo
         mixed_precision="no" if precision == "fp32" else precision,
@@ -41,12 +44,25 @@ def make_accelerator(precision: str, log_with: list[str], log_folder: Path) -> A
     return accelerator
 
 
+@contextmanager
+def subnormals_as_zero() -> Iterator[None]:
+    """The paper's L2 penalty and its sharp attention breed subnormal floats, on which a CPU is many times slower."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
 def make_optimizer(model: TCLModel, recipe: Recipe, device: torch.device) -> torch.optim.Optimizer:
     """Adam's weight decay is the L2 term of Eq 19, on every parameter; AdamW's spares biases and norms."""
     groups: dict[tuple[float, float], list[Any]] = {}
     for name, parameter in model.named_parameters():
         if parameter.requires_grad:
             rate = recipe.learning_rate if name.startswith("encoder.") else recipe.head_learning_rate
+            if name.startswith("encoder.") and recipe.layer_decay != 1:
+                depth = next((int(part) + 1 for part in name.split(".") if part.isdecimal()), 0)
+                rate *= recipe.layer_decay ** (model.encoder.config.num_hidden_layers - depth)
             decay = recipe.weight_decay if recipe.optimizer == "adam" or parameter.dim() > 1 else 0.0
             groups.setdefault((rate, decay), []).append(parameter)
     kind = torch.optim.Adam if recipe.optimizer == "adam" else torch.optim.AdamW

@@ -15,19 +15,24 @@ from accelerate import Accelerator
 from accelerate.utils import gather_object
 
 from modeling_tcl import TCLModel
-from modeling_tcl.batching import Row
+from modeling_tcl.batching import Row, to_device
+from modeling_tcl.global_batch import GlobalBatch
+from modeling_tcl.tagging import IGNORED
 from preprocessing.feature_files import Features
 
 from ..console import progress_bar, say
-from ..evaluation import RowResult, describe, run_rows, score
+from ..distillation import TEACHER_FIELD, distillation_loss
+from ..evaluation import RowResult, brief_scores, describe, run_rows
 from ..recipes import Recipe
+from .averaging import WeightAverage
 from .batches import Sharder, plan_epochs, round_up_shape
 from .devices import end_xla_step, make_optimizer, rate_factor, seed_step
+from .perturbation import perturbed_embeddings
+from .sampling import TrainingRows
 from .state import Progress, Weights, cpu_weights, load_state, save_state
 
 # Reading a loss makes the host wait for the device, so losses are read in bunches.
 _READ_EVERY = 10
-_SELECTION_SCORES = ("accuracy", "macro_f1", "extraction_f1")
 
 
 class DivergedError(ArithmeticError):
@@ -47,7 +52,8 @@ class Loop:
         model.static_shapes = recipe.static_shapes or self.is_xla
 
         self.trains_head = model.span_head is not None and next(model.span_head.parameters()).requires_grad
-        rows = [row for row in features.train if row["labels"] or self.trains_head]
+        kept = [row for row in features.train if row["labels"] or self.trains_head]
+        rows = TrainingRows(kept, recipe, features.tokenizer, features.labels)
         self.plan = plan_epochs(rows, recipe, seed)
         self.steps = [batch for epoch in self.plan for batch in epoch]
         self.sharder = Sharder(
@@ -63,6 +69,8 @@ class Loop:
         self.identity = {**recipe.to_dict(), "seed": seed, "data": features.fingerprint()}
         del self.identity["save_seconds"]
         self.progress = Progress()
+        self.watches_tests = False  # for the best-of-test figure; it never chooses an epoch
+        self.average = WeightAverage(model, recipe.average_share * len(self.steps))
         self.best: Weights = {}
         self._unread: list[dict[str, torch.Tensor]] = []
         self._clock = self._last_save = time.monotonic()
@@ -86,7 +94,8 @@ class Loop:
                 if ends_epoch or interrupted.is_set() or self.progress.step % _READ_EVERY == 0:
                     self._read_losses()
                     if ends_epoch:
-                        self._end_epoch()
+                        with self.average.applied():
+                            self._end_epoch()
                     if interrupted.is_set() or time.monotonic() - self._last_save >= self.recipe.save_seconds:
                         self._save()
                     if interrupted.is_set():
@@ -102,18 +111,35 @@ class Loop:
         batch = self.sharder(self.steps[step])
         if not self.trains_head:
             del batch["span_tags"]
+        batch = to_device(batch, accelerator.device)
 
-        self.wrapped.train()
-        output = self.wrapped(**{name: value.to(accelerator.device) for name, value in batch.items()})
+        if not self.model.training:
+            self.wrapped.train()
         self.optimizer.zero_grad()
-        accelerator.backward(output.loss)
+        with perturbed_embeddings(self.model, self.recipe.perturbation) as perturbation:
+            losses = self._losses(batch)
+            if perturbation is None:
+                accelerator.backward(losses["total"])
+            else:
+                accelerator.backward(losses["total"] / 2)
+                perturbation.aim(batch["attention_mask"])
+                accelerator.backward(self._losses(batch)["total"] / 2)
         if self.recipe.max_grad_norm:
             accelerator.clip_grad_norm_(self.model.parameters(), self.recipe.max_grad_norm)
         self.optimizer.step()
-        self._unread.append({name: value.detach() for name, value in {**output.losses, "total": output.loss}.items()})
+        self.average.update()
+        self._unread.append({name: value.detach() for name, value in losses.items()})
         if self.is_xla:
             end_xla_step()
         self.progress.step += 1
+
+    def _losses(self, batch: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+        output = self.wrapped(**{name: value for name, value in batch.items() if name != TEACHER_FIELD})
+        if TEACHER_FIELD not in batch:
+            return {**output.losses, "total": output.loss}
+        everyone = GlobalBatch(training=True, equal_sizes=self.model.static_shapes)
+        gap = everyone.mean(distillation_loss(output.logits, batch[TEACHER_FIELD]), batch["labels"] != IGNORED)
+        return {**output.losses, "teacher": gap, "total": output.loss + self.recipe.teacher_weight * gap}
 
     def evaluate(self, rows: Sequence[Row]) -> list[RowResult]:
         """Each row's result, once, on every process."""
@@ -145,10 +171,12 @@ class Loop:
         results = self.evaluate(self.features.dev)
         if not all(np.isfinite(result.logits).all() for result in results):
             raise DivergedError(f"After step {progress.step}, the logits on the dev set are NaN or infinite.")
-        scores = score(self.features.dev, results, self.features.labels)
-        dev = {name: scores[name] for name in _SELECTION_SCORES if name in scores}
+        dev = brief_scores(self.features.dev, results)
         losses = {name: total / len(self.plan[epoch - 1]) for name, total in progress.loss_sums.items()}
         progress.history.append({"epoch": epoch, "losses": losses, "dev": dev})
+        if self.watches_tests:
+            tests = self.features.tests.items()
+            progress.history[-1]["test"] = {name: brief_scores(rows, self.evaluate(rows)) for name, rows in tests}
         progress.loss_sums = {}
         if sum(dev.values()) >= max(sum(past["dev"].values()) for past in progress.history):
             progress.best_epoch, self.best = epoch, cpu_weights(self.model)

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from transformers import AutoModel, AutoTokenizer
 
-from modeling_tcl import TCLConfig, TCLModel
+from modeling_tcl import TCLConfig, TCLModel, TCLTokenizer
 from preprocessing.feature_files import Features
 from preprocessing.labels import normalise_label
 
@@ -16,10 +16,10 @@ from ..preparation import load_encoder_part
 from ..recipes import MODEL_DEFAULTS, Recipe, load_recipe
 
 # Settings that the weights or the tokenizer have built in.
-_FEATURE_SETTINGS = ("encoding", "parser", "vectors", "max_length", "pos_size", "distance_size")
+FEATURE_SETTINGS = ("encoding", "parser", "vectors", "max_length", "pos_size", "distance_size")
 _WEIGHT_SETTINGS = (
     "encoder", "hidden_size", "attention_size", "relation_size", "num_biaffine_layers", "relation_role", "residual",
-    "scale_biaffine",
+    "scale_biaffine", "baseline",
 )  # fmt: skip
 
 
@@ -35,16 +35,19 @@ def checkpoint_recipe(start: Checkpoint) -> Recipe:
         recipe = recipe.changed({"encoder": config.encoder_config.name_or_path or "", "frozen_layers": 0})
         say(f"{start.name} has no run record, so the training settings are those of the recipe {recipe.name}.")
     own = {name: getattr(config, name) for name in MODEL_DEFAULTS}
-    # The factor is spent here, so that it neither scales a rate from --set nor compounds over fine-tunings.
-    own |= {name: getattr(recipe, name) * recipe.fine_tune_factor for name in ("learning_rate", "head_learning_rate")}
-    own["fine_tune_factor"] = 1.0
     # The first run's --epochs says nothing about how many steps a new, smaller file needs.
-    return recipe.changed({**own, "min_steps": recipe.min_steps or load_recipe("base").min_steps})
+    return for_fine_tuning(recipe).changed({**own, "min_steps": recipe.min_steps or load_recipe("base").min_steps})
+
+
+def for_fine_tuning(recipe: Recipe) -> Recipe:
+    """The factor is spent here, so that it neither scales a rate from --set nor compounds over fine-tunings."""
+    rates = {name: getattr(recipe, name) * recipe.fine_tune_factor for name in ("learning_rate", "head_learning_rate")}
+    return recipe.changed({**rates, "fine_tune_factor": 1.0})
 
 
 def check_recipe_fits(recipe: Recipe, made_with: dict[str, Any], *, weights: bool) -> None:
     """Refuse a recipe that differs from the one that made the features or, with `weights`, the checkpoint."""
-    fixed = _FEATURE_SETTINGS + (_WEIGHT_SETTINGS if weights else ("dev_fraction",))
+    fixed = FEATURE_SETTINGS + (_WEIGHT_SETTINGS if weights else ("dev_fraction",))
     new = recipe.to_dict()
     if changed := [
         f"{name} ({made_with[name]!r}, not {new[name]!r})" for name in fixed if new[name] != made_with[name]
@@ -56,6 +59,8 @@ def check_recipe_fits(recipe: Recipe, made_with: dict[str, Any], *, weights: boo
 def build_model(recipe: Recipe, features: Features, start: Checkpoint | None) -> TCLModel:
     settings = {**recipe.model, "id2label": dict(enumerate(features.labels))}
     is_taught = settings["span_weight"] > 0 and any(row["complete"] for row in features.train)
+    if start is not None and _pieces(start.tokenizer) != _pieces(features.tokenizer):
+        raise ValueError(f"The features were prepared with other word pieces or relations than {start.name} has.")
     had_head = start is not None and start.model.span_head is not None
     if settings["finds_aspects"] and not is_taught:
         settings["finds_aspects"] = had_head
@@ -68,6 +73,10 @@ def build_model(recipe: Recipe, features: Features, start: Checkpoint | None) ->
         model.span_head.requires_grad_(is_taught)
     _freeze_bottom(model, recipe)
     return model
+
+
+def _pieces(tokenizer: TCLTokenizer) -> tuple[Any, ...]:
+    return tokenizer.get_vocab(), tokenizer.settings
 
 
 def _freeze_bottom(model: TCLModel, recipe: Recipe) -> None:

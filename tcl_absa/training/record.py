@@ -15,6 +15,7 @@ from preprocessing.cache import model_code_sha256
 from .. import __version__
 from ..checkpoints import RECORD_VERSION, Checkpoint
 from ..hub.saving import without_local_path
+from ..recipes import PATH_SETTINGS
 from .loop import Loop
 
 _PACKAGES = ("torch", "transformers", "tokenizers", "accelerate", "spacy", "datasets")
@@ -43,23 +44,16 @@ def _versions() -> dict[str, str]:
     return versions
 
 
-def _earlier_data(record: dict[str, Any] | None) -> list[dict[str, Any]]:
-    """The data of every run behind a checkpoint, newest first, so that its credit is passed on."""
-    if record is None:
-        return []
-    return [record["data"], *(record["fine_tuned_from"]["data"] if record["fine_tuned_from"] else [])]
-
-
 def make_record(loop: Loop, start: Checkpoint | None, metrics: dict[str, Any], seconds: float) -> dict[str, Any]:
     recipe, accelerator = loop.recipe.to_dict(), loop.accelerator
-    for name in ("encoder", "vectors", "parser"):
+    for name in PATH_SETTINGS:
         recipe[name] = without_local_path(recipe[name])
     device = accelerator.device
     return {
         "format_version": RECORD_VERSION,
         "recipe": recipe,
         "seed": loop.seed,
-        "fine_tuned_from": start and {"name": start.name, "data": _earlier_data(start.record)},
+        "fine_tuned_from": start and {"name": start.name, "data": start.data_history},
         "data": loop.features.data,
         "labels": loop.features.labels,
         "steps": loop.progress.step,

@@ -14,14 +14,16 @@ from preprocessing.labels import normalise_label
 
 from ..checkpoints import UNFINISHED_SUFFIX, Checkpoint
 from ..console import console, say
-from ..evaluation import describe, logits_and_references, score
+from ..evaluation import brief_scores, describe, logits_and_references, score
 from ..hub.saving import CHECKPOINT_PATTERNS, save_checkpoint
 from ..metrics import fit_temperature
 from ..preparation import DataChoice, prepare_features
 from ..recipes import Recipe
-from .devices import make_accelerator
+from .devices import make_accelerator, subnormals_as_zero
+from .joining import joined_dev_rows
 from .loop import DivergedError, Loop
 from .models import build_model
+from .random_relations import with_random_relations
 from .record import make_record
 from .state import STATE_FILE
 
@@ -36,6 +38,8 @@ class Run:
     resume: bool = False
     overwrite: bool = False
     log_with: list[str] = field(default_factory=list)
+    watches_tests: bool = False
+    saves_checkpoint: bool = True
 
     def beside_output(self, suffix: str) -> Path:
         return Path(f"{self.output.resolve()}{suffix}")
@@ -44,6 +48,7 @@ class Run:
         check_output_folder(self.output, overwrite=self.overwrite, own=(*CHECKPOINT_PATTERNS, "__pycache__"))
 
 
+@subnormals_as_zero()
 def train(run: Run) -> dict[str, Any] | None:
     """Train and save. Returns the run record on the main process, and None on the others."""
     began = time.monotonic()
@@ -59,10 +64,13 @@ def train(run: Run) -> dict[str, Any] | None:
 
     with accelerator.main_process_first():  # the others then find the downloads and the features cached
         features = run.data if isinstance(run.data, Features) else prepare_features(run.data, run.recipe, run.start)
+        if run.recipe.random_relations:
+            features = with_random_relations(features, run.seed)
         set_seed(run.seed)
         model = build_model(run.recipe, features, run.start)
     loop = Loop(accelerator, model, features, run.recipe, run.seed, unfinished)
-    loop.identity["from"] = run.start and run.start.name
+    loop.watches_tests = run.watches_tests
+    loop.identity |= {"from": run.start and run.start.name, "best_of_test": run.watches_tests}
     metrics: dict[str, Any] = {}
     if run.start is not None and not _knows_labels(run.start, features.labels):
         say("The checkpoint does not know all of these labels, so it has no dev score before training.")
@@ -106,7 +114,8 @@ def train(run: Run) -> dict[str, Any] | None:
     if metrics["dev"]["accuracy"] < metrics.get("dev_before", {}).get("accuracy", 0):
         say("Warning: dev accuracy fell. Check the labels, add rows, or lower learning_rate with --set.")
     say(*(f"Test, {name} ({scores['n']:,} aspects): {describe(scores)}" for name, scores in metrics["test"].items()))
-    say(f"Saved the checkpoint to {run.output}.")
+    if run.saves_checkpoint:
+        say(f"Saved the checkpoint to {run.output}.")
     accelerator.state.destroy_process_group()
     return record if accelerator.is_main_process else None
 
@@ -122,10 +131,17 @@ def _finish(run: Run, loop: Loop, metrics: dict[str, Any], began: float, output:
     temperature = fit_temperature(*logits_and_references(features.dev, loop.evaluate(features.dev)))
     model.config.calibration_temperature = temperature
     metrics["dev"] = score(features.dev, loop.evaluate(features.dev), features.labels)
+    names = dict.fromkeys(row["source"] for row in features.dev if row["labels"])
+    if len(names) > 1:
+        parts = {name: [row for row in features.dev if row["source"] == name] for name in names}
+        metrics["dev_sets"] = {name: score(rows, loop.evaluate(rows), features.labels) for name, rows in parts.items()}
+    if joined := joined_dev_rows(features):
+        metrics["dev"]["joined_accuracy"] = brief_scores(joined, loop.evaluate(joined))["accuracy"]
     metrics["test"] = {name: score(rows, loop.evaluate(rows), features.labels) for name, rows in features.tests.items()}
     record = make_record(loop, run.start, metrics, time.monotonic() - began)
     if loop.accelerator.is_main_process:
-        plain = loop.accelerator.unwrap_model(loop.wrapped, keep_fp32_wrapper=False)
-        save_checkpoint(output, plain.cpu(), features.tokenizer, record)
+        if run.saves_checkpoint:
+            plain = loop.accelerator.unwrap_model(loop.wrapped, keep_fp32_wrapper=False)
+            save_checkpoint(output, plain.cpu(), features.tokenizer, record)
         shutil.rmtree(loop.folder, ignore_errors=True)
     return record

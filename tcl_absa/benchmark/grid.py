@@ -1,0 +1,94 @@
+"""The cells of a benchmark, where their files go, and which of them are done."""
+
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from preprocessing.corpora import is_for_training
+
+from ..checkpoints import read_record_file
+from ..hub.saving import without_local_path
+from ..recipes import PATH_SETTINGS, Recipe, load_recipe
+from ..training.models import for_fine_tuning
+from .variants import FULL, Variant
+
+RECORDS = "records"
+
+
+def _file_name(name: str) -> str:
+    """Safe on every file system, and distinct for distinct names."""
+    safe = re.sub(r"[^\w.,=+-]", "-", name)[:80].strip(".")
+    return name if safe == name else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One training run. `dataset` joins names with +."""
+
+    recipe: Recipe  # with the variant's changes
+    dataset: str
+    variant: Variant
+    seed: int
+    dev_only: bool = False
+    best_of_test: bool = False
+    keeps_checkpoint: bool = False
+
+    @property
+    def title(self) -> str:
+        return f"{self.recipe.name}, {self.dataset}, {self.variant.name}, seed {self.seed}"
+
+    def path(self, output: Path, kind: str, suffix: str = "") -> Path:
+        folder = output / kind / _file_name(self.recipe.name) / _file_name(self.dataset)
+        return folder / f"{_file_name(self.variant.name)}.seed{self.seed}{suffix}"
+
+    def record_path(self, output: Path) -> Path:
+        return self.path(output, RECORDS, ".json")
+
+    def is_done(self, output: Path) -> bool:
+        """A record of other settings is an error: in a table it would pass for this cell."""
+        if not (path := self.record_path(output)).is_file():
+            return False
+        record = read_record_file(path)
+        saved, wanted = Recipe.from_dict({}).to_dict() | record["recipe"], self.recipe.to_dict()
+        wanted |= {name: without_local_path(wanted[name]) for name in PATH_SETTINGS}
+        if changed := [name for name, value in wanted.items() if saved[name] != value and name != "save_seconds"]:
+            raise ValueError(
+                f"{path} was run with other settings: {', '.join(changed)}. Pass --overwrite, or choose another folder."
+            )
+        lacks_test = record["cell"]["dev_only"] and not self.dev_only
+        lacks_watch = self.best_of_test and not self.dev_only and "test" not in record["history"][0]
+        lacks_checkpoint = self.keeps_checkpoint and not self.path(output, "checkpoints").is_dir()
+        return not (lacks_test or lacks_watch or lacks_checkpoint)
+
+    def stamped(self, record: dict[str, Any]) -> str:
+        """The text of this cell's record file."""
+        cell = {"dataset": self.dataset, "variant": self.variant.name, "dev_only": self.dev_only}
+        return json.dumps({**record, "cell": cell}, separators=(",", ":")) + "\n"
+
+
+@dataclass(frozen=True)
+class Grid:
+    recipes: Sequence[str]
+    datasets: Sequence[str]
+    seeds: int
+    variants: Sequence[Variant] = ()
+    common: dict[str, Any] = field(default_factory=dict)  # changes to every cell
+    switches: dict[str, bool] = field(default_factory=dict)  # the last fields of `Cell`
+
+    def cells(self) -> list[Cell]:
+        """Seed by seed, so that a benchmark that is cut short still has whole pairs."""
+        cells = []
+        variants = {variant.name: variant for variant in (Variant(FULL), *self.variants)}.values()
+        for seed, name, dataset, variant in product(range(self.seeds), self.recipes, self.datasets, variants):
+            recipe = load_recipe(name, ",".join(filter(is_for_training, dataset.split("+")))).changed(self.common)
+            if not variant.is_idle(recipe):
+                recipe = for_fine_tuning(recipe) if variant.start else recipe
+                cells.append(Cell(recipe.changed(variant.changes), dataset, variant, seed, **self.switches))
+        if len({(cell.title) for cell in cells}) < len(cells):
+            raise ValueError("Two recipes or two datasets have the same name, so their results would be mixed up.")
+        return cells

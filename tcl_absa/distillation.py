@@ -1,0 +1,96 @@
+"""Learning from another checkpoint: its probabilities for the training aspects, and its labels for raw reviews."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor
+from torch.nn.functional import kl_div
+
+from modeling_tcl.batching import Row
+from modeling_tcl.reviews import ReviewReader
+from modeling_tcl.spans import CharSpan
+from preprocessing.cache import file_sha256
+from preprocessing.corpora import Source
+from preprocessing.examples import Corpus, Example, ReadOptions, Span
+from preprocessing.labels import normalise_label
+
+from .analyzer import read_in_chunks
+from .checkpoints import load_checkpoint
+from .console import progress_bar, say
+from .prediction.inputs import InputChoice, ReviewFile
+
+TEACHER_FIELD = "teacher_probabilities"  # of a training row: [aspects, labels]
+_SOFTENING = 2.0
+_CHUNK_ROWS = 256
+
+
+def distillation_loss(logits: Tensor, probabilities: Tensor) -> Tensor:
+    """For each aspect, the divergence from the teacher, with both sides softened (Hinton et al. 2015)."""
+    teacher = (probabilities.clamp(min=1e-9).log().expand_as(logits) / _SOFTENING).log_softmax(dim=-1)
+    student = (logits.float() / _SOFTENING).log_softmax(dim=-1)
+    return kl_div(student, teacher, reduction="none", log_target=True).sum(dim=-1) * _SOFTENING**2
+
+
+def is_model_labelled(source: Source) -> bool:
+    return "labelled_by" in source.about
+
+
+class Teacher:
+    def __init__(self, name: str, unlabelled: Path | None, token: str | None) -> None:
+        checkpoint = load_checkpoint(name, token=token)
+        self.reader: ReviewReader = checkpoint.reader()
+        self.unlabelled = unlabelled
+        # Its own data passes its credit on to the student.
+        self.about: dict[str, Any] = {"name": checkpoint.name, "data": checkpoint.data_history}
+        self._judged: dict[tuple[str, CharSpan], list[float]] = {}
+
+    def label_reviews(self, options: ReadOptions) -> Source:
+        """The unlabelled file, with the aspects that the teacher finds and the labels that it gives them."""
+        assert self.unlabelled is not None
+        if not self.reader.finds_aspects:
+            raise ValueError(f"The teacher {self.about['name']} can't find aspects, so it can't label --unlabelled.")
+        choice = InputChoice(self.unlabelled, options.sheet, options.text_column, find_aspects=True)
+        requests = [request for _, _, request in ReviewFile(choice, can_find=True)]
+        corpus = Corpus(self.unlabelled.name, sha256=file_sha256(self.unlabelled))
+        with progress_bar() as bar:
+            for review in bar.track(read_in_chunks(self.reader, requests), len(requests), description="Labelling"):
+                if review.status not in ("ok", "no_aspect"):
+                    corpus.counts["empty or over-long reviews skipped"] += 1
+                    continue
+                spans = [Span(m.mention_start, m.mention_end, normalise_label(m.prediction)) for m in review.mentions]
+                corpus.examples.append(Example(review.text, tuple(spans), is_review=True))
+                corpus.counts["aspects model-labelled"] += len(spans)
+                for mention in review.mentions:
+                    start, end = mention.context
+                    key = review.text[start:end], (mention.mention_start - start, mention.mention_end - start)
+                    self._judged[key] = list(mention.probabilities.values())
+        if not any(example.spans for example in corpus.examples):
+            raise ValueError(f"The teacher found no aspect in {self.unlabelled}. Is --text-column the right one?")
+        return Source(corpus.name, {"train": corpus}, {"labelled_by": self.about["name"]})
+
+    def add_probabilities(self, rows: Sequence[Row], labels: Sequence[str]) -> None:
+        """Give each row the teacher's probabilities, in the order of `labels`."""
+        known = list(map(normalise_label, self.reader.labels))
+        if not set(map(normalise_label, labels)) <= set(known):
+            raise ValueError(f"The data's labels are {', '.join(labels)}, but the teacher's are {', '.join(known)}.")
+        order = [known.index(normalise_label(label)) for label in labels]
+        keyed = [[(row["text"], (start, end)) for start, end in row["spans"]] for row in rows]
+        waiting = [keys for keys in keyed if any(key not in self._judged for key in keys)]
+        say(f"The teacher judges {sum(map(len, waiting)):,} training aspects.")
+        with progress_bar() as bar:
+            for first in bar.track(range(0, len(waiting), _CHUNK_ROWS), description="Judging"):
+                self._judge(waiting[first : first + _CHUNK_ROWS])
+        for row, keys in zip(rows, keyed, strict=True):
+            row[TEACHER_FIELD] = [[self._judged[key][label] for label in order] for key in keys]
+
+    def _judge(self, sentences: Sequence[list[tuple[str, CharSpan]]]) -> None:
+        featurizer = self.reader.tokenizer.featurizer()
+        passages = [
+            (keys[0][0], passage)
+            for keys in sentences
+            for passage in featurizer.passages(keys[0][0], [span for _, span in keys], split=False)
+        ]
+        judged = self.reader.judge([passage for _, passage in passages])
+        for (text, _), (passage, probabilities) in zip(passages, judged, strict=True):
+            self._judged |= {(text, span): each for span, each in zip(passage.spans, probabilities, strict=True)}
