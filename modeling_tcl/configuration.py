@@ -72,7 +72,6 @@ class TCLConfig(PretrainedConfig):
         key_phrase_temperature: float = 1.0,
         syn_sem_temperature: float = 0.1,
         sem_syn_temperature: float = 0.1,
-        dual_memory: int = 0,
         calibration_temperature: float = 1.0,
         format_version: int = FORMAT_VERSION,
         **kwargs: Any,
@@ -115,7 +114,6 @@ class TCLConfig(PretrainedConfig):
         self.syn_sem_temperature = syn_sem_temperature
         self.sem_syn_temperature = sem_syn_temperature
         self.calibration_temperature = calibration_temperature
-        self.dual_memory = dual_memory
         self.format_version = format_version
         self._check_values()
 

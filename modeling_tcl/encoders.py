@@ -9,7 +9,7 @@ from .configuration import TCLConfig
 from .key_phrases import POS_TAGS
 
 # Encoders whose attention mask holds nothing but the padding.
-_PLAIN_MASK_ENCODERS = ("bert", "roberta", "xlm-roberta")
+PLAIN_MASK_ENCODERS = ("bert", "roberta", "xlm-roberta")
 
 
 def without_pooler(encoder: PreTrainedModel) -> PreTrainedModel:
@@ -21,7 +21,7 @@ def without_pooler(encoder: PreTrainedModel) -> PreTrainedModel:
 
 def static_attention_mask(encoder: PreTrainedModel, attention_mask: Tensor) -> Tensor:
     """The additive mask, [batch, 1, pieces, pieces]. The encoder's own way to build it reads on the host."""
-    if encoder.config.model_type not in _PLAIN_MASK_ENCODERS:
+    if encoder.config.model_type not in PLAIN_MASK_ENCODERS:
         return attention_mask
     additive = (1 - attention_mask.to(encoder.dtype)) * torch.finfo(encoder.dtype).min
     return additive[:, None, None, :].expand(-1, 1, attention_mask.shape[1], -1)

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -98,7 +98,6 @@ class TCLModel(PreTrainedModel):
             self.semantic_convolution = SemanticGraphConvolution(config)
             self.biaffine = BiaffineUnit(config)
         self.classifier = nn.Linear(config.hidden_size * (1 if self.is_baseline else 2), config.num_labels or 0)
-        self._memory: list[tuple[Tensor, ...]] = []
         self.span_head = None
         if config.finds_aspects:
             self.span_head = nn.Sequential(
@@ -257,10 +256,6 @@ class TCLModel(PreTrainedModel):
             syntactic, semantic = states.syntactic_vector, states.semantic_vector
             all_syntactic, all_semantic = batch.gather(torch.stack([syntactic, semantic], dim=1).float()).unbind(1)
             all_labels = batch.gather(labels, IGNORED)
-            if config.dual_memory and self.training:
-                now = (all_syntactic, all_semantic, all_labels)
-                all_syntactic, all_semantic, all_labels = map(torch.cat, zip(now, *self._memory, strict=True))
-                self._memory = [tuple(part.detach() for part in now), *self._memory][: config.dual_memory]
             if config.syn_sem_weight:  # Eq 17
                 terms["syn_sem"] = dual_contrastive_loss(
                     syntactic, labels, all_semantic, all_labels, config.syn_sem_temperature
@@ -291,6 +286,7 @@ class TCLModel(PreTrainedModel):
         sentence_index: Tensor | None = None,
         labels: Tensor | None = None,
         span_tags: Tensor | None = None,
+        logit_offsets: Tensor | None = None,
         return_dict: bool | None = None,
     ) -> TCLOutput | tuple[Any, ...]:
         """Judge each aspect and, given `labels`, compute the losses. `TCLTokenizer` makes the inputs.
@@ -302,6 +298,7 @@ class TCLModel(PreTrainedModel):
             sentence_index: [aspects], each aspect's sentence. Without it, row i holds aspect i.
             labels: [aspects]; -100 leaves an aspect out of every loss.
             span_tags: [sentences, pieces], the span head's targets; -100 is unknown.
+            logit_offsets: [aspects, labels], added to the logits in the losses alone.
         """
         if self.training and torch.is_grad_enabled():
             self._before_training_step(labels, span_tags)
@@ -318,7 +315,8 @@ class TCLModel(PreTrainedModel):
         span_logits = None if self.span_head is None else self.span_head(piece_states)
         loss, losses = None, None
         if labels is not None:
-            losses = self.compute_losses(states, labels, span_logits, span_tags)
+            offset = states if logit_offsets is None else replace(states, logits=states.logits + logit_offsets)
+            losses = self.compute_losses(offset, labels, span_logits, span_tags)
             weighted = [getattr(self.config, f"{name}_weight", 1.0) * value for name, value in losses.items()]
             loss = torch.stack(weighted).sum()  # Eq 19
         output = TCLOutput(

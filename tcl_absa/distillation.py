@@ -27,7 +27,7 @@ _CHUNK_ROWS = 256
 
 def distillation_loss(logits: Tensor, probabilities: Tensor) -> Tensor:
     """For each aspect, the divergence from the teacher, with both sides softened (Hinton et al. 2015)."""
-    teacher = (probabilities.clamp(min=1e-9).log().expand_as(logits) / _SOFTENING).log_softmax(dim=-1)
+    teacher = (probabilities.clamp(min=1e-9).log() / _SOFTENING).log_softmax(dim=-1)
     student = (logits.float() / _SOFTENING).log_softmax(dim=-1)
     return kl_div(student, teacher, reduction="none", log_target=True).sum(dim=-1) * _SOFTENING**2
 

@@ -18,6 +18,7 @@ from ..training.models import for_fine_tuning
 from .variants import FULL, Variant
 
 RECORDS = "records"
+_MECHANICS = ("save_seconds", "static_shapes")  # how a run goes, not what it learns
 
 
 def _file_name(name: str) -> str:
@@ -56,7 +57,7 @@ class Cell:
         record = read_record_file(path)
         saved, wanted = Recipe.from_dict({}).to_dict() | record["recipe"], self.recipe.to_dict()
         wanted |= {name: without_local_path(wanted[name]) for name in PATH_SETTINGS}
-        if changed := [name for name, value in wanted.items() if saved[name] != value and name != "save_seconds"]:
+        if changed := [name for name, value in wanted.items() if saved[name] != value and name not in _MECHANICS]:
             raise ValueError(
                 f"{path} was run with other settings: {', '.join(changed)}. Pass --overwrite, or choose another folder."
             )

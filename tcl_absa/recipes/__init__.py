@@ -44,10 +44,9 @@ class Recipe:
     empty_sentence_share: float = 1.0
     join_share: float = 0.0
     sampling: dict[str, float] = field(default_factory=dict)
+    neutral_bias: dict[str, float] = field(default_factory=dict)
     random_relations: bool = False
-    perturbation: float = 0.0
     teacher_weight: float = 1.0
-    average_share: float = 0.0
     layer_decay: float = 1.0
     optimizer: str = "adamw"
     learning_rate: float = 2e-5
@@ -100,9 +99,11 @@ _DEFAULTS = {name: value for name, value in (asdict(Recipe()) | MODEL_DEFAULTS).
 
 
 def _merged(*layers: dict[str, Any]) -> dict[str, Any]:
-    """Later values replace earlier ones; sampling weights do so one dataset at a time."""
-    values = {name: value for layer in layers for name, value in layer.items()}
-    return values | {"sampling": {name: each for layer in layers for name, each in layer.get("sampling", {}).items()}}
+    """Later values replace earlier ones; within a table, one dataset at a time."""
+    merged: dict[str, Any] = {}
+    for name, value in (item for layer in layers for item in layer.items()):
+        merged[name] = {**merged.get(name, {}), **value} if isinstance(value, dict) else value
+    return merged
 
 
 def _checked(values: dict[str, Any], source: str) -> dict[str, Any]:
@@ -119,7 +120,7 @@ def _checked(values: dict[str, Any], source: str) -> dict[str, Any]:
         if kind is dict:
             weights = value.values() if isinstance(value, dict) else [None]
             if not all(type(weight) in (int, float) and 0 <= weight <= 100 for weight in weights):
-                raise ValueError(f"{source}: {name} takes a weight from 0 to 100 for each dataset, as {name}.mams=0.5.")
+                raise ValueError(f"{source}: {name} takes a number from 0 to 100 for each dataset, as {name}.mams=0.5.")
         elif kind is float and type(value) is int:
             values[name] = float(value)
         elif type(value) is not kind:
@@ -141,10 +142,9 @@ def parse_settings(assignments: Sequence[str]) -> dict[str, Any]:
         if not isinstance(_DEFAULTS.get(name), str):
             with suppress(tomllib.TOMLDecodeError):  # the check below names the type that is wanted
                 value = tomllib.loads(f"value = {'0' * text.startswith('.')}{text.lower()}")["value"]
-        if name.startswith("sampling."):
-            name, value = "sampling", {**settings.get("sampling", {}), name.partition(".")[2]: value}
-        settings[name] = value
-    return _checked(settings, "--set")
+        table, _, dataset = name.partition(".")
+        settings = _merged(settings, _checked({table: {dataset: value} if dataset else value}, "--set"))
+    return settings
 
 
 def load_recipe(name: str, dataset: str | None = None) -> Recipe:

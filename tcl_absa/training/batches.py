@@ -62,6 +62,12 @@ def plan_epochs(rows: TrainingRows, recipe: Recipe, seed: int) -> list[list[list
     return plan
 
 
+def _snug_shape(shape: Shape, aspects: int) -> Shape:
+    """A CUDA graph is quick to record, so it can afford more shapes than XLA, with less padding."""
+    length = 16 * math.ceil(max(shape.pieces, shape.words) / 16)
+    return Shape(8 * math.ceil(shape.sentences / 8), length, aspects, length)
+
+
 def round_up_shape(shape: Shape) -> Shape:
     """Each side to a power of two, so that XLA compiles few programs."""
 
@@ -82,7 +88,7 @@ class Sharder:
         self, rows: TrainingRows, steps: Sequence[list[int]], *, pad_token_id: int, rank: int, size: int, static: bool
     ) -> None:
         self.rows, self.pad_token_id, self.rank, self.size = rows, pad_token_id, rank, size
-        self.counts = None
+        self.counts, self.is_snug = None, False
         if static:
             shares = [batch[each::size] for batch in steps for each in range(size)]
             aspects = max(sum(rows.size(index).aspects for index in share) for share in shares)
@@ -91,14 +97,22 @@ class Sharder:
     def __call__(self, batch: Sequence[int]) -> dict[str, torch.Tensor]:
         # A process with no share still has to take part in the step, so it gets a row of pure padding.
         everyones = [self.rows[index] for index in batch]
-        rows = everyones[self.rank :: self.size] or [{name: [] for name in self.rows[0]}]
+        own = everyones[self.rank :: self.size]
+        rows = own or [{name: [] for name in self.rows[0]}]
         shape = None
-        if self.counts:
+        if self.counts and self.is_snug:
+            shape = _snug_shape(shape_of(everyones), self.counts["aspects"])
+        elif self.counts:
             length = round_up_shape(shape_of(everyones)).pieces
             shape = Shape(pieces=length, words=length, **self.counts)
         tensors = collate(rows, pad_token_id=self.pad_token_id, shape=shape)
-        if TEACHER_FIELD in rows[0]:
-            given = [aspect for row in rows for aspect in row[TEACHER_FIELD]]
-            tensors[TEACHER_FIELD] = torch.ones(len(tensors["labels"]), len(given[0]) if given else 1)
-            tensors[TEACHER_FIELD][: len(given)] = torch.tensor(given).view(len(given), -1) if given else 1.0
+        if TEACHER_FIELD in everyones[0]:
+            tensors[TEACHER_FIELD] = self._by_label([each for row in own for each in row[TEACHER_FIELD]], tensors)
+        if self.rows.offsets:
+            offsets = [self.rows.offsets[row["source"]] for row in own for _ in row["labels"]]
+            tensors["logit_offsets"] = self._by_label(offsets, tensors)
         return tensors
+
+    def _by_label(self, values: list[list[float]], batch: dict[str, torch.Tensor]) -> torch.Tensor:
+        """[aspects, labels], with zeros for the filler aspects."""
+        return torch.tensor(values + [[0.0] * self.rows.num_labels] * (len(batch["labels"]) - len(values)))

@@ -54,25 +54,44 @@ def subnormals_as_zero() -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
-def make_optimizer(model: TCLModel, recipe: Recipe, device: torch.device) -> torch.optim.Optimizer:
+def _peak_rate(name: str, model: TCLModel, recipe: Recipe) -> float:
+    """Each layer of the encoder, down to its embeddings, learns at `layer_decay` times the rate of the one above."""
+    if not name.startswith("encoder."):
+        return recipe.head_learning_rate
+    layers: int = getattr(model.config.encoder_config, "num_hidden_layers", 0)
+    depth = next((int(part) + 1 for part in name.split(".") if part.isdecimal()), 0 if "embed" in name else layers)
+    return recipe.learning_rate * recipe.layer_decay ** (layers - depth)
+
+
+def make_optimizer(model: TCLModel, recipe: Recipe, device: torch.device, *, graphed: bool) -> torch.optim.Optimizer:
     """Adam's weight decay is the L2 term of Eq 19, on every parameter; AdamW's spares biases and norms."""
     groups: dict[tuple[float, float], list[Any]] = {}
     for name, parameter in model.named_parameters():
         if parameter.requires_grad:
-            rate = recipe.learning_rate if name.startswith("encoder.") else recipe.head_learning_rate
-            if name.startswith("encoder.") and recipe.layer_decay != 1:
-                depth = next((int(part) + 1 for part in name.split(".") if part.isdecimal()), 0)
-                rate *= recipe.layer_decay ** (model.encoder.config.num_hidden_layers - depth)
             decay = recipe.weight_decay if recipe.optimizer == "adam" or parameter.dim() > 1 else 0.0
-            groups.setdefault((rate, decay), []).append(parameter)
+            groups.setdefault((_peak_rate(name, model, recipe), decay), []).append(parameter)
     kind = torch.optim.Adam if recipe.optimizer == "adam" else torch.optim.AdamW
     return kind(
         [
-            {"params": members, "lr": rate, "peak_lr": rate, "weight_decay": decay}
+            {
+                "params": members,
+                "lr": torch.tensor(rate, device=device) if graphed else rate,
+                "peak_lr": rate,
+                "weight_decay": decay,
+            }
             for (rate, decay), members in groups.items()
         ],
         fused=device.type in ("cpu", "cuda"),
+        capturable=graphed,
     )
+
+
+def set_rates(optimizer: torch.optim.Optimizer, factor: float) -> None:
+    for group in optimizer.param_groups:
+        if isinstance(group["lr"], torch.Tensor):  # a CUDA graph reads it in place
+            group["lr"].fill_(group["peak_lr"] * factor)
+        else:
+            group["lr"] = group["peak_lr"] * factor
 
 
 def rate_factor(recipe: Recipe, step: int, total: int) -> float:

@@ -24,10 +24,9 @@ from ..console import progress_bar, say
 from ..distillation import TEACHER_FIELD, distillation_loss
 from ..evaluation import RowResult, brief_scores, describe, run_rows
 from ..recipes import Recipe
-from .averaging import WeightAverage
 from .batches import Sharder, plan_epochs, round_up_shape
-from .devices import end_xla_step, make_optimizer, rate_factor, seed_step
-from .perturbation import perturbed_embeddings
+from .cuda_graphs import GraphedSteps, can_use_graphs
+from .devices import end_xla_step, make_optimizer, rate_factor, seed_step, set_rates
 from .sampling import TrainingRows
 from .state import Progress, Weights, cpu_weights, load_state, save_state
 
@@ -65,12 +64,14 @@ class Loop:
             static=model.static_shapes,
         )
         self.wrapped = accelerator.prepare(model)
-        self.optimizer = accelerator.prepare(make_optimizer(model, recipe, accelerator.device))
+        graphed = can_use_graphs(model, accelerator)
+        self.optimizer = accelerator.prepare(make_optimizer(model, recipe, accelerator.device, graphed=graphed))
+        self.graphs = GraphedSteps(self._update) if graphed else None
+        self.sharder.is_snug = graphed
         self.identity = {**recipe.to_dict(), "seed": seed, "data": features.fingerprint()}
         del self.identity["save_seconds"]
         self.progress = Progress()
         self.watches_tests = False  # for the best-of-test figure; it never chooses an epoch
-        self.average = WeightAverage(model, recipe.average_share * len(self.steps))
         self.best: Weights = {}
         self._unread: list[dict[str, torch.Tensor]] = []
         self._clock = self._last_save = time.monotonic()
@@ -94,8 +95,7 @@ class Loop:
                 if ends_epoch or interrupted.is_set() or self.progress.step % _READ_EVERY == 0:
                     self._read_losses()
                     if ends_epoch:
-                        with self.average.applied():
-                            self._end_epoch()
+                        self._end_epoch()
                     if interrupted.is_set() or time.monotonic() - self._last_save >= self.recipe.save_seconds:
                         self._save()
                     if interrupted.is_set():
@@ -106,32 +106,25 @@ class Loop:
         accelerator, step = self.accelerator, self.progress.step
         entropy = np.random.SeedSequence([self.seed, step, accelerator.process_index])
         seed_step(int(entropy.generate_state(1)[0]), accelerator.device)
-        for group in self.optimizer.param_groups:
-            group["lr"] = group["peak_lr"] * rate_factor(self.recipe, step, len(self.steps))
+        set_rates(self.optimizer, rate_factor(self.recipe, step, len(self.steps)))
         batch = self.sharder(self.steps[step])
         if not self.trains_head:
             del batch["span_tags"]
-        batch = to_device(batch, accelerator.device)
-
         if not self.model.training:
             self.wrapped.train()
-        self.optimizer.zero_grad()
-        with perturbed_embeddings(self.model, self.recipe.perturbation) as perturbation:
-            losses = self._losses(batch)
-            if perturbation is None:
-                accelerator.backward(losses["total"])
-            else:
-                accelerator.backward(losses["total"] / 2)
-                perturbation.aim(batch["attention_mask"])
-                accelerator.backward(self._losses(batch)["total"] / 2)
-        if self.recipe.max_grad_norm:
-            accelerator.clip_grad_norm_(self.model.parameters(), self.recipe.max_grad_norm)
-        self.optimizer.step()
-        self.average.update()
-        self._unread.append({name: value.detach() for name, value in losses.items()})
+        self._unread.append((self.graphs or self._update)(to_device(batch, accelerator.device)))
         if self.is_xla:
             end_xla_step()
         self.progress.step += 1
+
+    def _update(self, batch: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+        self.optimizer.zero_grad()
+        losses = self._losses(batch)
+        self.accelerator.backward(losses["total"])
+        if self.recipe.max_grad_norm:
+            self.accelerator.clip_grad_norm_(self.model.parameters(), self.recipe.max_grad_norm)
+        self.optimizer.step()
+        return {name: value.detach() for name, value in losses.items()}
 
     def _losses(self, batch: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
         output = self.wrapped(**{name: value for name, value in batch.items() if name != TEACHER_FIELD})
@@ -144,7 +137,7 @@ class Loop:
     def evaluate(self, rows: Sequence[Row]) -> list[RowResult]:
         """Each row's result, once, on every process."""
         options: dict[str, Any] = {"pad_token_id": self.pad_token_id}
-        if self.model.static_shapes:
+        if self.model.static_shapes and self.graphs is None:
             options["fixed_shape"] = round_up_shape
         size, rank = self.accelerator.num_processes, self.accelerator.process_index
         if size == 1 or self.is_xla:  # XLA can't gather Python objects, so each process reads all rows
