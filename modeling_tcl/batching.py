@@ -4,11 +4,13 @@ A *row* is one encoder input with all of the aspects that are judged from it: a 
 aspect of a sentence otherwise.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from .tagging import IGNORED
 
@@ -17,6 +19,14 @@ Row = dict[str, Any]
 PIECE_FIELDS = ("input_ids", "attention_mask", "token_type_ids", "span_tags")  # [sentences, pieces]
 WORD_FIELDS = ("word_starts", "word_ends", "key_phrase_mask", "pos_ids")  # [sentences, words]
 ASPECT_FIELDS = ("relation_ids", "aspect_mask", "aspect_distances")  # [aspects, words]; a list of them in a row
+# What the model's two steps read.
+ENCODE_FIELDS = ("input_ids", "attention_mask", "token_type_ids", "pos_ids", "aspect_distances")
+JUDGE_FIELDS = ("word_starts", "word_ends", "relation_ids", "aspect_mask", "sentence_index")
+
+# Padded word pieces in a batch: few enough for a CPU that little of it is padding, or enough to fill a GPU.
+CPU_BATCH_PIECES, GPU_BATCH_PIECES = 768, 16384
+# Without cuDNN's, which builds a new plan for each shape of batch.
+_GPU_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class Shape(NamedTuple):
@@ -73,11 +83,6 @@ def to_device(batch: dict[str, torch.Tensor], device: torch.device) -> dict[str,
     return {name: value.to(device) for name, value in batch.items()}
 
 
-def batch_pieces(device: torch.device) -> int:
-    """How many padded word pieces to read at once: what a CPU's caches hold, or enough to fill a GPU."""
-    return 16384 if device.type == "cuda" else 1536
-
-
 def batches_by_length(lengths: Sequence[int], max_pieces: int) -> Iterator[list[int]]:
     """Indices grouped by similar length, with at most `max_pieces` in a padded batch."""
     batch: list[int] = []
@@ -88,3 +93,21 @@ def batches_by_length(lengths: Sequence[int], max_pieces: int) -> Iterator[list[
         batch.append(index)
     if batch:
         yield batch
+
+
+def run_in_batches(rows: Sequence[Row], device: torch.device, work: Callable[[list[int]], None]) -> None:
+    """Call `work` with the indices of each batch, without gradients. Out of GPU memory, the batches are halved."""
+    lengths, is_gpu = [len(row["input_ids"]) for row in rows], device.type == "cuda"
+    waiting = list(batches_by_length(lengths, GPU_BATCH_PIECES if is_gpu else CPU_BATCH_PIECES))
+    with torch.no_grad(), sdpa_kernel(_GPU_ATTENTION) if is_gpu else nullcontext():
+        while waiting:
+            try:
+                work(waiting[0])
+            except torch.cuda.OutOfMemoryError:
+                if len(waiting[0]) == 1:
+                    raise
+                left = [index for batch in waiting for index in batch]
+                half = len(waiting[0]) * lengths[waiting[0][-1]] // 2
+                waiting = [[left[at] for at in batch] for batch in batches_by_length([lengths[i] for i in left], half)]
+            else:
+                del waiting[0]

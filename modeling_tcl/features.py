@@ -1,5 +1,6 @@
 """From text and aspect spans to the rows that the model reads. Training and prediction both go through here."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -29,6 +30,7 @@ class Passage:
     core: CharSpan  # the part that this passage answers for, where windows overlap
     spans: list[CharSpan] = field(default_factory=list)
     parse: Parse | None = None
+    pieces: Pieces | None = None  # under shared encoding, if it is already known
 
     def local(self, span: CharSpan) -> CharSpan:
         return span[0] - self.start, span[1] - self.start
@@ -41,9 +43,9 @@ class AspectTooLongError(ValueError):
 def piece_ranges(pieces: Sequence[CharSpan], words: Sequence[CharSpan]) -> list[range]:
     """The pieces that each word shares a character with."""
     visible = [piece for piece, (start, end) in enumerate(pieces) if start < end]
-    offsets = [pieces[piece] for piece in visible]
-    found = (touched(offsets, word) for word in words)
-    return [range(visible[inside.start], visible[inside.stop - 1] + 1) if inside else inside for inside in found]
+    starts, ends = [pieces[piece][0] for piece in visible], [pieces[piece][1] for piece in visible]
+    found = [(bisect_right(ends, start), bisect_left(starts, end)) for start, end in words]
+    return [range(visible[first], visible[stop - 1] + 1) if first < stop else range(0) for first, stop in found]
 
 
 class Featurizer:
@@ -106,8 +108,8 @@ class Featurizer:
             split: Go by sentences even if the whole text would fit.
             cover: Also return the parts of the text that have no span.
         """
-        longest = max((text[start:end] for start, end in spans), key=self.count, default="")
-        budget = self._budget(longest)
+        aspects = [text[start:end] for start, end in spans if self.encoding == "pair"]
+        budget = self._budget(max(aspects, key=self.count, default=""))
         bounds = [(0, len(text))]
         if split or self.count(text) > budget:
             bounds = split_passages(text, self.parser.sentence_starts(text), spans)
@@ -128,6 +130,8 @@ class Featurizer:
     def _fit(self, sentence: Passage, budget: int) -> list[Passage]:
         """The sentence itself if it fits; else a window around each span or, without spans, windows over all of it."""
         text, shift = sentence.text, sentence.start
+        if text.isascii() and len(text) < budget:  # no such character makes more than one piece
+            return [sentence]
         offsets = self._text_offsets(text)
         if len(offsets) <= budget:
             return [sentence]
@@ -147,10 +151,11 @@ class Featurizer:
             windows.append(Passage(text[slice(*window)], shift + window[0], span, [span]))
         return windows
 
-    def rows(self, passages: Sequence[Passage]) -> list[list[Row]]:
-        """Each passage's rows. Only passages with spans are parsed."""
+    def rows(self, passages: Sequence[Passage], *, key_phrases: bool = True) -> list[list[Row]]:
+        """Each passage's rows. Only passages with spans are parsed, and only training needs the key phrases."""
         unparsed = [passage for passage in passages if passage.spans and passage.parse is None]
-        for passage, parse in zip(unparsed, self.parser.parse([p.text for p in unparsed]), strict=True):
+        parses = self.parser.parse([each.text for each in unparsed], tags=key_phrases or self.settings["pos_ids"])
+        for passage, parse in zip(unparsed, parses, strict=True):
             passage.parse = parse
         if self.encoding == "shared":
             return [[self._row(passage, passage.spans)] for passage in passages]
@@ -166,7 +171,8 @@ class Featurizer:
     def _row(self, passage: Passage, spans: Sequence[CharSpan]) -> Row:
         text = passage.text
         spans = [passage.local(span) for span in spans]
-        pieces = self.pieces(text, text[slice(*spans[0])] if self.encoding == "pair" else None, passage.parse)
+        pair = text[slice(*spans[0])] if self.encoding == "pair" else None
+        pieces = passage.pieces or self.pieces(text, pair, passage.parse)
         parse = passage.parse if passage.parse and spans else Parse(offsets=[], tags=[], heads=[], labels=[])
 
         # One piece can serve several words ("cannot") and one word several pieces. A word that the encoder drops

@@ -8,6 +8,9 @@ from itertools import pairwise
 from typing import Any, TypedDict
 
 _NEEDED_COMPONENTS = ("tok2vec", "tagger", "morphologizer", "parser", "attribute_ruler")
+_TAGGERS = ("tagger", "morphologizer", "attribute_ruler")
+# Plain text that has none of these before its last word is one sentence.
+_MAY_END_SENTENCE = re.compile(r"[.!?\x80-\U0010ffff].*[^.!?\s]", re.DOTALL)
 _CACHED_PARSES = 2048
 # spaCy remembers every word that it has seen. Starting afresh now and then keeps a long job's memory flat.
 _MAX_NEW_STRINGS = 100_000
@@ -40,7 +43,7 @@ class Parser:
         self.licence = licence
         self._nlp: Any = None
         self._string_limit = 0
-        self._cache: OrderedDict[str, Parse] = OrderedDict()
+        self._cache: OrderedDict[tuple[str, bool], Parse] = OrderedDict()
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -80,6 +83,11 @@ class Parser:
     def dependency_labels(self) -> list[str]:
         return list(self.nlp.get_pipe("parser").labels)
 
+    def forget(self) -> None:
+        """Empty the caches of parses and of spaCy's word splits, so that a timed run starts cold."""
+        self._cache.clear()
+        self.nlp.tokenizer.rules = self.nlp.tokenizer.rules
+
     def word_offsets(self, text: str) -> list[tuple[int, int]]:
         """The words of `text`, without parsing it."""
         cuts = [cut for run in _LONG_RUN.finditer(text) for cut in range(run.start(), run.end(), _RUN_PIECE)]
@@ -92,21 +100,27 @@ class Parser:
 
     def sentence_starts(self, text: str) -> list[int]:
         """Where spaCy's punctuation rules start a sentence, without parsing."""
+        if len(text) < 1000 and not _MAY_END_SENTENCE.search(text):
+            return [0]
         hollowed = _LONG_RUN.sub(lambda run: run[0][:_RUN_PIECE].ljust(len(run[0]) - 3) + run[0][-3:], text)
         doc = _import_spacy().pipeline.Sentencizer()(self.nlp.tokenizer(hollowed))
         return [sentence.start_char for sentence in doc.sents]
 
-    def parse(self, texts: Sequence[str]) -> list[Parse]:
-        """Parse each distinct text once. Recent parses are kept, as the stock pipeline sends one aspect per call."""
+    def parse(self, texts: Sequence[str], *, tags: bool = True) -> list[Parse]:
+        """Parse each distinct text once. Recent parses are kept, as the stock pipeline sends one aspect per call.
+
+        Args:
+            tags: False leaves the parts of speech empty. The tree does not depend on them.
+        """
         with self._lock:
-            new = [text for text in dict.fromkeys(texts) if text not in self._cache]
-            self._cache.update(zip(new, self._run(new), strict=True))
-            parses = [self._cache[text] for text in texts]
+            new = [text for text in dict.fromkeys(texts) if (text, tags) not in self._cache]
+            self._cache.update(((text, tags), parse) for text, parse in zip(new, self._run(new, tags), strict=True))
+            parses = [self._cache[text, tags] for text in texts]
             while len(self._cache) > _CACHED_PARSES:
                 self._cache.popitem(last=False)
         return parses
 
-    def _run(self, texts: Sequence[str]) -> list[Parse]:
+    def _run(self, texts: Sequence[str], tags: bool) -> list[Parse]:
         if not texts:
             return []
         # White space is left out: spaCy would make words of it and hang other words on them.
@@ -127,7 +141,9 @@ class Parser:
                 heads=[token.head.i for token in doc],
                 labels=[token.dep_ for token in doc],
             )
-            for words, doc in zip(offsets, nlp.pipe(docs, batch_size=64), strict=True)
+            for words, doc in zip(
+                offsets, nlp.pipe(docs, batch_size=128, disable=() if tags else _TAGGERS), strict=True
+            )
         ]
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 import torch
 
-from .batching import Row, batches_by_length, collate
-from .features import AspectTooLongError, Passage
+from .batching import ENCODE_FIELDS, JUDGE_FIELDS, Row, collate, run_in_batches, to_device
+from .features import AspectTooLongError, Featurizer, Passage
 from .model import TCLModel
 from .spans import MAX_TEXT_CHARS, CharSpan, Markers, encodable
 from .tagging import decode_spans
@@ -15,8 +16,7 @@ from .tokenizer import TCLTokenizer
 
 Status = Literal["ok", "not_mentioned", "no_aspect", "empty_text", "too_long"]
 Topics = Mapping[str, Sequence[str]]  # each aspect, with the words that mention it
-
-BATCH_PIECES = 1536
+Probabilities = list[list[float]]  # [aspects, labels]
 
 
 @dataclass(frozen=True)
@@ -66,27 +66,28 @@ class ReviewReader:
     def __init__(self, model: TCLModel, tokenizer: TCLTokenizer) -> None:
         self.model, self.tokenizer = model.eval(), tokenizer
         self.labels = model.config.label_names
+        self.pad_token_id = tokenizer.pad_token_id
         self.finds_aspects = model.span_head is not None
 
     def check_can_find(self) -> None:
-        if self.model.span_head is None:
+        if not self.finds_aspects:
             raise ValueError(
                 "This checkpoint has no head for finding aspects, so name them: with --aspect, --aspects or an aspect "
                 "column, with aspects= in Python, or as [[aspect]] in the text."
             )
 
-    @torch.no_grad()
     def read(self, requests: Sequence[Request]) -> list[Review]:
-        jobs = [self._start(request) for request in requests]
+        featurizer = self.tokenizer.featurizer()
+        jobs = [self._start(request, featurizer) for request in requests]
         live = [job for job in jobs if isinstance(job, _Job)]
-        scores: dict[int, list[list[float]]] = {}  # by the passage's identity: one row for each of its spans
+        scores: dict[int, Probabilities] = {}  # by the passage's identity
         given = [passage for job in live if job.named is not None for passage in job.passages]
         searched = [passage for job in live if job.named is None for passage in job.passages]
         for passage, probabilities in (*self.judge(given), *self._find_and_judge(searched)):
             scores[id(passage)] = probabilities
         return [self._finish(job, scores) if isinstance(job, _Job) else job for job in jobs]
 
-    def _start(self, request: Request) -> _Job | Review:
+    def _start(self, request: Request, featurizer: Featurizer) -> _Job | Review:
         """The passages to read, or the result if there is nothing to read."""
         if len(request.text) > MAX_TEXT_CHARS:
             return Review(request.text, "too_long")
@@ -96,8 +97,7 @@ class ReviewReader:
         named = _named_spans(request, markers)
         if named is None:
             self.check_can_find()
-        featurizer = self.tokenizer.featurizer()
-        if named:  # a mention of characters that the encoder drops has nothing to judge
+        else:  # a mention of characters that the encoder drops has nothing to judge
             named = [(topic, span) for topic, span in named if featurizer.count(markers.plain[slice(*span)].strip())]
         if named == []:
             return self._finish(_Job(request, markers, named, []), {})
@@ -108,51 +108,73 @@ class ReviewReader:
             return Review(request.text, "too_long")
 
     def _batch(self, rows: Sequence[Row]) -> dict[str, torch.Tensor]:
-        batch = collate(rows, pad_token_id=self.tokenizer.pad_token_id)
-        return {name: value.to(self.model.device) for name, value in batch.items()}
+        return to_device(collate(rows, pad_token_id=self.pad_token_id), self.model.device)
 
-    def probabilities(self, rows: Sequence[Row]) -> list[list[list[float]]]:
-        """For each row, for each of its aspects, the probability of each label."""
-        results: list[list[list[float]]] = [[] for _ in rows]
-        for indices in batches_by_length([len(row["input_ids"]) for row in rows], BATCH_PIECES):
-            chosen = [rows[index] for index in indices]
-            for index, part in zip(indices, _by_row(self.model(**self._batch(chosen)).logits, chosen), strict=True):
-                results[index] = part
+    def _encode(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
+        return self.model.encode(**{name: batch[name] for name in ENCODE_FIELDS if name in batch})
+
+    def _judge_rows(self, piece_states: torch.Tensor, batch: dict[str, torch.Tensor]) -> Iterator[list[float]]:
+        states = self.model.judge(piece_states, **{name: batch[name] for name in JUDGE_FIELDS})
+        return iter(states.logits.float().softmax(dim=-1).tolist())
+
+    def probabilities(self, rows: Sequence[Row]) -> list[Probabilities]:
+        """For each row, those of its aspects."""
+        results: list[Probabilities] = [[] for _ in rows]
+
+        def run(indices: list[int]) -> None:
+            batch = self._batch([rows[index] for index in indices])
+            judged = self._judge_rows(self._encode(batch), batch)
+            for index in indices:
+                results[index] = [next(judged) for _ in rows[index]["relation_ids"]]
+
+        run_in_batches(rows, self.model.device, run)
         return results
 
-    @torch.no_grad()
-    def judge(self, passages: Sequence[Passage]) -> Iterator[tuple[Passage, list[list[float]]]]:
-        """Each passage, with the probabilities of each of its spans."""
-        rows = self.tokenizer.featurizer().rows(passages)
-        results = iter(self.probabilities([row for own in rows for row in own]))
-        for passage, own in zip(passages, rows, strict=True):
-            yield passage, [aspect for _ in own for aspect in next(results)]
+    def judge(self, passages: Sequence[Passage]) -> Iterator[tuple[Passage, Probabilities]]:
+        """Each passage, with the probabilities of its spans. A repeated text is read once, for all of its aspects."""
+        wanted: dict[str, set[CharSpan]] = {}
+        for passage in passages:
+            wanted.setdefault(passage.text, set()).update(map(passage.local, passage.spans))
+        distinct = [Passage(text, 0, (0, len(text)), sorted(spans)) for text, spans in wanted.items()]
+        rows = [row for own in self.tokenizer.featurizer().rows(distinct, key_phrases=False) for row in own]
+        keys = [(passage.text, span) for passage in distinct for span in passage.spans]
+        judged = dict(zip(keys, chain.from_iterable(self.probabilities(rows)), strict=True))
+        for passage in passages:
+            yield passage, [judged[passage.text, passage.local(span)] for span in passage.spans]
 
-    def _find_and_judge(self, passages: Sequence[Passage]) -> Iterator[tuple[Passage, list[list[float]]]]:
-        """One encoder pass serves both steps, and only passages with an aspect are parsed."""
-        if self.model.span_head is None:
+    def _find_and_judge(self, passages: Sequence[Passage]) -> Iterator[tuple[Passage, Probabilities]]:
+        """One encoder pass serves both steps, and only texts with an aspect are parsed."""
+        if not passages or (span_head := self.model.span_head) is None:
             return
         featurizer = self.tokenizer.featurizer()
-        encoded = [featurizer.piece_fields(featurizer.pieces(passage.text)) for passage in passages]
-        for indices in batches_by_length([len(row["input_ids"]) for row in encoded], BATCH_PIECES):
-            piece_states = self.model.encode(**self._batch([encoded[index] for index in indices]))
-            tags = self.model.span_head(piece_states).float().softmax(dim=-1).tolist()
-            for index, own_tags in zip(indices, tags, strict=True):
-                passage = passages[index]
-                found = decode_spans(passage.text, encoded[index]["offsets"], own_tags)
-                shifted = [(start + passage.start, end + passage.start) for start, end in found]
-                passage.spans = [span for span in shifted if passage.core[0] <= span[0] < passage.core[1]]
-            kept = [position for position, index in enumerate(indices) if passages[index].spans]
-            if not kept:
-                continue
-            chosen = [passages[indices[position]] for position in kept]
-            rows = [row for (row,) in featurizer.rows(chosen)]
-            batch = self._batch(rows)
-            names = ("word_starts", "word_ends", "relation_ids", "aspect_mask", "sentence_index")
-            states = self.model.judge(piece_states[kept], **{name: batch[name] for name in names})
-            yield from zip(chosen, _by_row(states.logits, rows), strict=True)
+        texts = list(dict.fromkeys(passage.text for passage in passages))
+        pieces = [featurizer.pieces(text) for text in texts]
+        encoded = list(map(featurizer.piece_fields, pieces))
+        found: dict[str, dict[CharSpan, list[float]]] = {}
 
-    def _finish(self, job: _Job, scores: dict[int, list[list[float]]]) -> Review:
+        def run(indices: list[int]) -> None:
+            piece_states = self._encode(self._batch([encoded[index] for index in indices]))
+            tags = span_head(piece_states).float().softmax(dim=-1).tolist()
+            kept = {
+                position: Passage(texts[index], 0, (0, len(texts[index])), spans, pieces=pieces[index])
+                for position, index in enumerate(indices)
+                if (spans := decode_spans(texts[index], pieces[index].offsets, tags[position]))
+            }
+            if kept:
+                rows = [row for (row,) in featurizer.rows(list(kept.values()), key_phrases=False)]
+                judged = self._judge_rows(piece_states[list(kept)], self._batch(rows))
+                found.update({each.text: {span: next(judged) for span in each.spans} for each in kept.values()})
+
+        run_in_batches(encoded, self.model.device, run)
+        for passage in passages:
+            own = {
+                (start + passage.start, end + passage.start): p
+                for (start, end), p in found.get(passage.text, {}).items()
+            }
+            passage.spans = [span for span in own if passage.core[0] <= span[0] < passage.core[1]]
+            yield passage, [own[span] for span in passage.spans]
+
+    def _finish(self, job: _Job, scores: dict[int, Probabilities]) -> Review:
         text, as_given = job.request.text, job.markers.as_given
         judged = {
             span: (probabilities, as_given((passage.start, passage.start + len(passage.text))))
@@ -177,8 +199,3 @@ def _named_spans(request: Request, markers: Markers) -> list[tuple[str | None, C
     if request.span is not None:
         return [(topic, markers.in_plain(request.span)) for topic in request.topics]
     return [(topic, span) for topic, terms in request.topics.items() for span in markers.mentions(*terms)]
-
-
-def _by_row(logits: torch.Tensor, rows: Sequence[Row]) -> list[list[list[float]]]:
-    parts = logits.float().softmax(dim=-1).cpu().split([len(row["relation_ids"]) for row in rows])
-    return [part.tolist() for part in parts]

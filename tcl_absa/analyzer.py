@@ -1,15 +1,20 @@
 """`Analyzer`: finding and judging aspects from Python."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from functools import cached_property, lru_cache
 from itertools import repeat
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
+
+import torch
 
 from modeling_tcl import TCLModel, TCLTokenizer
 from modeling_tcl.reviews import Mention, Request, Review, ReviewReader, Topics
 
-from .checkpoints import best_device, load_checkpoint
+from .checkpoints import default_checkpoint, load_checkpoint, model_files
 from .explanation import WordEffect, explain
+from .prediction.chunks import read_in_chunks
 from .prediction.columns import result_columns, result_rows
 
 if TYPE_CHECKING:
@@ -18,24 +23,74 @@ if TYPE_CHECKING:
 SharedAspects = str | Sequence[str] | Mapping[str, str | Sequence[str]]
 Aspects = SharedAspects | Sequence[Sequence[str]] | None
 
-# Enough text at a time to sort into even batches, and little enough that results keep coming.
-_CHUNK_TEXTS, _CHUNK_CHARS = 128, 64_000
+_IMPORTING_PROCESS = os.getpid()
+
+
+class _Origin(NamedTuple):
+    name: str
+    revision: str | None
+    device: str | None
+    precision: str
+    stamp: str  # it also makes `datasets.map` see that a folder holds a new model
+
+
+def _stamp(folder: Path) -> str:
+    return " ".join(f"{path.name}:{path.stat().st_size}:{int(path.stat().st_mtime)}" for path in model_files(folder))
+
+
+@lru_cache(maxsize=1)
+def _reopen(origin: _Origin) -> ReviewReader:
+    """Once for each worker process, however many tasks bring the analyzer along."""
+    if os.getpid() != _IMPORTING_PROCESS:  # a forked worker hangs in its parent's thread pool
+        torch.set_num_threads(1)
+    loaded = load_checkpoint(origin.name, revision=origin.revision, exports=True)
+    if origin.stamp and origin.stamp != _stamp(loaded.folder):
+        raise ValueError(f"{origin.name} no longer holds the checkpoint that this Analyzer was loaded from.")
+    return loaded.reader(origin.device, origin.precision)
 
 
 class Analyzer:
     """Finds the aspects of reviews, or takes them as given, and judges each mention."""
 
-    def __init__(self, model: TCLModel, tokenizer: TCLTokenizer) -> None:
-        self._reader = ReviewReader(model, tokenizer)
+    def __init__(self, model: TCLModel | None = None, tokenizer: TCLTokenizer | None = None) -> None:
+        """Without arguments, it loads the checkpoint that TCL_ABSA_MODEL names."""
+        self._origin: _Origin | None = None
+        if model is None and tokenizer is None:
+            vars(self).update(vars(self.from_pretrained()))
+        elif model is None or tokenizer is None:
+            raise TypeError("Give a model and its tokenizer, or load both with Analyzer.from_pretrained(checkpoint).")
+        else:
+            self._reader = ReviewReader(model, tokenizer)
 
     @classmethod
     def from_pretrained(
-        cls, checkpoint: str | Path, *, token: str | None = None, revision: str | None = None, device: str | None = None
+        cls,
+        checkpoint: str | Path | None = None,
+        *,
+        token: str | None = None,
+        revision: str | None = None,
+        device: str | None = None,
+        precision: str = "fp32",
     ) -> "Analyzer":
-        """Load a folder or a Hub id, onto a GPU if there is one and `device` doesn't say otherwise."""
-        loaded = load_checkpoint(checkpoint, token=token, revision=revision)
-        loaded.model.to(device or best_device())
-        return cls(loaded.model, loaded.tokenizer)
+        """Load a folder, an export or a Hub id, onto a GPU if there is one and `device` doesn't say otherwise."""
+        name = default_checkpoint(checkpoint)
+        loaded = load_checkpoint(name, token=token, revision=revision, exports=True)
+        reader = loaded.reader(device, precision)
+        analyzer = cls(reader.model, reader.tokenizer)
+        if Path(name).expanduser().exists():
+            analyzer._origin = _Origin(str(loaded.folder.resolve()), None, device, precision, _stamp(loaded.folder))
+        else:  # a download's folder is named after its commit
+            analyzer._origin = _Origin(str(name), loaded.folder.name, device, precision, "")
+        return analyzer
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A loaded checkpoint travels as its name, so that sending it to a worker costs next to nothing."""
+        return {name: value for name, value in vars(self).items() if name != "_reader" or self._origin is None}
+
+    @cached_property
+    def _reader(self) -> ReviewReader:
+        assert self._origin is not None
+        return _reopen(self._origin)
 
     @property
     def labels(self) -> list[str]:
@@ -74,18 +129,6 @@ class Analyzer:
     def explain(self, text: str, mention: Mention) -> list[WordEffect]:
         """For a mention that was found in `text`, each word of its context and how far masking it moves the result."""
         return explain(self._reader, text, mention)
-
-
-def read_in_chunks(reader: ReviewReader, requests: Iterable[Request]) -> Iterator[Review]:
-    chunk: list[Request] = []
-    chars = 0
-    for request in requests:
-        chunk.append(request)
-        chars += len(request.text)
-        if len(chunk) == _CHUNK_TEXTS or chars >= _CHUNK_CHARS:
-            yield from reader.read(chunk)
-            chunk, chars = [], 0
-    yield from reader.read(chunk)
 
 
 def as_topics(aspects: SharedAspects) -> Topics:

@@ -2,11 +2,12 @@
 
 import hashlib
 import json
+import os
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from huggingface_hub import snapshot_download
@@ -20,7 +21,10 @@ from modeling_tcl.reviews import ReviewReader
 RECORD_FILE = "run.json"
 RECORD_VERSION = 1
 WEIGHT_FILES = "model*.safetensors*"
+EXPORT_FILE = "export.json"
+GRAPH_FILES = "*.onnx*"
 UNFINISHED_SUFFIX = ".partial"
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
 
 
 @dataclass
@@ -33,6 +37,9 @@ class Checkpoint:
     @cached_property
     def record(self) -> dict[str, Any] | None:
         """The run record. `Trainer.save_model` writes none, and may leave one that describes other weights."""
+        if is_export(self.folder):
+            source: dict[str, Any] | None = read_record_file(self.folder / EXPORT_FILE)["source_record"]
+            return source
         record = read_record(self.folder)
         if record is not None and record["weights_sha256"] != weights_sha256(self.folder):
             warnings.warn(f"The {RECORD_FILE} in {self.name} describes other weights, and is ignored.", stacklevel=2)
@@ -47,14 +54,28 @@ class Checkpoint:
         earlier = [self.record["fine_tuned_from"], self.record["data"].get("teacher")]
         return [self.record["data"], *(data for each in earlier if each for data in each["data"])]
 
-    def reader(self) -> ReviewReader:
-        self.model.to(best_device())
+    def reader(self, device: str | None = None, precision: str = "fp32") -> ReviewReader:
+        """Ready to predict, on a GPU if there is one and `device` doesn't say otherwise."""
+        if precision not in DTYPES:
+            raise ValueError(f"The precision is {precision!r}; it must be one of {', '.join(DTYPES)}.")
+        if not is_export(self.folder):
+            self.model.to(device or best_device(), DTYPES[precision])
+        elif device not in (None, "cpu") or precision != "fp32":
+            raise ValueError(f"{self.name} is an export, which runs on the CPU in the precision it was exported with.")
         return ReviewReader(self.model, self.tokenizer)
+
+
+def is_export(folder: Path) -> bool:
+    return (folder / EXPORT_FILE).is_file()
+
+
+def model_files(folder: Path) -> list[Path]:
+    return sorted([*folder.glob(WEIGHT_FILES), *folder.glob(GRAPH_FILES)])
 
 
 def weights_sha256(folder: Path) -> str:
     digest = hashlib.sha256()
-    for path in sorted(folder.glob(WEIGHT_FILES)):
+    for path in model_files(folder):
         with path.open("rb") as file:
             hashlib.file_digest(file, lambda: digest)
     return digest.hexdigest()
@@ -107,8 +128,25 @@ def find_checkpoint(name: str | Path, *, token: str | None = None, revision: str
     return folder
 
 
-def load_checkpoint(name: str | Path, *, token: str | None = None, revision: str | None = None) -> Checkpoint:
+def default_checkpoint(name: str | Path | None) -> str | Path:
+    if not (chosen := os.environ.get("TCL_ABSA_MODEL") if name is None else name):
+        raise ValueError("Name a checkpoint, or set TCL_ABSA_MODEL to a checkpoint's folder or Hub id.")
+    return chosen
+
+
+def load_checkpoint(
+    name: str | Path, *, token: str | None = None, revision: str | None = None, exports: bool = False
+) -> Checkpoint:
+    """With `exports`, an ONNX export is taken too. Its model only predicts."""
     folder = find_checkpoint(name, token=token, revision=revision)
+    title = folder.resolve().name if Path(name).expanduser().exists() else str(name)
+    if is_export(folder):
+        if not exports:
+            raise ValueError(f"{name} is an ONNX export, which can only predict. Use the checkpoint that it came from.")
+        from .export.runtime import OnnxModel
+
+        read_record_file(folder / EXPORT_FILE)
+        return Checkpoint(title, folder, cast(TCLModel, OnnxModel(folder)), TCLTokenizer.from_pretrained(folder))
     try:
         model, report = TCLModel.from_pretrained(folder, use_safetensors=True, output_loading_info=True)
     except (SafetensorError, RuntimeError) as error:
@@ -117,7 +155,6 @@ def load_checkpoint(name: str | Path, *, token: str | None = None, revision: str
         raise ValueError(
             f"{name} lacks weights that its config calls for: {', '.join(sorted(report['missing_keys']))}."
         )
-    title = folder.resolve().name if Path(name).expanduser().exists() else str(name)
     return Checkpoint(title, folder, model, TCLTokenizer.from_pretrained(folder))
 
 

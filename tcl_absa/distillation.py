@@ -15,9 +15,9 @@ from preprocessing.corpora import Source
 from preprocessing.examples import Corpus, Example, ReadOptions, Span
 from preprocessing.labels import normalise_label
 
-from .analyzer import read_in_chunks
 from .checkpoints import load_checkpoint
 from .console import progress_bar, say
+from .prediction.chunks import read_in_chunks
 from .prediction.inputs import InputChoice, ReviewFile
 
 TEACHER_FIELD = "teacher_probabilities"  # of a training row: [aspects, labels]
@@ -38,7 +38,7 @@ def is_model_labelled(source: Source) -> bool:
 
 class Teacher:
     def __init__(self, name: str, unlabelled: Path | None, token: str | None) -> None:
-        checkpoint = load_checkpoint(name, token=token)
+        checkpoint = load_checkpoint(name, token=token, exports=True)
         self.reader: ReviewReader = checkpoint.reader()
         self.unlabelled = unlabelled
         # Its own data passes its credit on to the student.

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 from scipy.special import softmax
 
 from modeling_tcl import TCLModel
-from modeling_tcl.batching import Row, Shape, batch_pieces, batches_by_length, collate, shape_of, to_device
+from modeling_tcl.batching import Row, Shape, collate, run_in_batches, shape_of, to_device
 from modeling_tcl.spans import CharSpan
 from modeling_tcl.tagging import decode_spans
 
@@ -22,14 +21,14 @@ class RowResult:
     found: list[CharSpan] | None  # by the span head, if there is one
 
 
-@torch.no_grad()
 def run_rows(
     model: TCLModel, rows: Sequence[Row], *, pad_token_id: int, fixed_shape: Callable[[Shape], Shape] | None = None
 ) -> list[RowResult]:
     """One result for each row, in order."""
     model.eval()
     results: dict[int, RowResult] = {}
-    for indices in batches_by_length([len(row["input_ids"]) for row in rows], batch_pieces(model.device)):
+
+    def run(indices: list[int]) -> None:
         chosen = [rows[index] for index in indices]
         shape = fixed_shape(shape_of(chosen)) if fixed_shape else None
         batch = collate(chosen, pad_token_id=pad_token_id, shape=shape)
@@ -40,6 +39,8 @@ def run_rows(
         for position, (index, row) in enumerate(zip(indices, chosen, strict=True)):
             found = None if tags is None else decode_spans(row["text"], row["offsets"], tags[position])
             results[index] = RowResult(logits[position], found)
+
+    run_in_batches(rows, model.device, run)
     return [results[index] for index in range(len(rows))]
 
 

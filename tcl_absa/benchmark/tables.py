@@ -65,7 +65,7 @@ def _text_rows(lines: Sequence[_Line]) -> list[list[str]]:
     return rows
 
 
-def _markdown(rows: list[list[str]], note: str) -> str:
+def markdown_table(rows: list[list[str]], note: str) -> str:
     escaped = [[re.sub(r"([\\|*<`\[])", r"\\\1", cell) for cell in row] for row in rows]
     lines = [f"| {' | '.join(row)} |" for row in (escaped[0], ["---"] * len(rows[0]), *escaped[1:])]
     return "\n".join([*lines, "", note, ""])
@@ -98,8 +98,8 @@ def write_tables(cells: Sequence[Cell], output: Path) -> str:
     lines = list(_lines(cells, Results(path for path in paths if path.is_file())))
     rows, note = _text_rows(lines), _NOTE + _BEST_NOTE * cells[0].best_of_test
     markdown, csv, latex = (output / name for name in TABLE_FILES)
-    write_text(markdown, _markdown(rows, note))
+    write_text(markdown, markdown_table(rows, note))
     write_text(latex, _latex(rows, note))
     kinds = {**_KEYS, "metric": str, "seeds": int, **dict.fromkeys(_NUMBERS, float)}
     write_rows(csv, [Column(name, {kind}) for name, kind in kinds.items()], _number_rows(lines))
-    return _markdown(rows, note)
+    return markdown_table(rows, note)

@@ -24,7 +24,7 @@ from ..training.run import Run, train
 from .grid import Cell
 
 
-def _start_worker(threads: int) -> None:
+def start_worker(threads: int) -> None:
     """A worker ends with its benchmark, however that ends."""
 
     def follow_parent() -> None:
@@ -92,7 +92,7 @@ def run_cells(
                 fail(cell, error)
                 continue
             spare, spawn = idle[cell.recipe.precision], multiprocessing.get_context("spawn")
-            worker = spare.pop() if spare else ProcessPoolExecutor(1, spawn, _start_worker, (threads,))
+            worker = spare.pop() if spare else ProcessPoolExecutor(1, spawn, start_worker, (threads,))
             running[worker.submit(_run_cell, cell, folder, output, overwrite)] = cell, worker
         try:
             finished = wait(running, return_when=FIRST_COMPLETED).done

@@ -12,7 +12,7 @@ from ..console import console, say
 from .benchmark import benchmark
 from .evaluate import evaluate
 from .predict import predict
-from .share import push, serve
+from .share import export, push, serve
 from .train import prepare, train
 
 app = typer.Typer(
@@ -22,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (prepare, train, evaluate, predict, serve, push, benchmark):
+for command in (prepare, train, evaluate, predict, serve, export, push, benchmark):
     app.command()(command)
 
 

@@ -11,6 +11,9 @@ from . import options as o
 from .train import Vectors
 
 Names = list[str] | None
+_AGAINST = "FacebookAI/roberta-base"
+_SPEED_OPTIONS = ("checkpoint", "against", "repeats", "precision")
+_COMMON_OPTIONS = ("speed", "output", "dataset", "features", "data_dir", "token")
 
 
 def benchmark(
@@ -34,10 +37,26 @@ def benchmark(
     keep_checkpoints: Annotated[bool, Option("--keep-checkpoints", help="Save each cell's checkpoint.")] = False,
     jobs: Annotated[int, Option(min=1, help="Cells to run at once.")] = 1,
     overwrite: Annotated[bool, Option("--overwrite", help="Run finished cells again.")] = False,
+    speed: Annotated[bool, Option("--speed", help="Time --checkpoint against a sentence-pair classifier.")] = False,
+    checkpoint: Annotated[Names, Option(help="With --speed: a checkpoint or an export; can be repeated.")] = None,
+    against: Annotated[str, Option(metavar="ENCODER", help="With --speed: the classifier's encoder.")] = _AGAINST,
+    repeats: Annotated[int, Option(min=1, help="With --speed: timed runs of each.")] = 5,
+    precision: o.Precision = "fp32",
     data_dir: o.DataDir = None,
     token: o.Token = None,
 ) -> None:
     """Train a grid of recipes, datasets, seeds and variants, and write its table. Finished cells are skipped."""
+    given = {
+        each.opts[0]: True
+        for each in context.command.params
+        if each.name not in _COMMON_OPTIONS
+        and (each.name in _SPEED_OPTIONS) != speed
+        and context.params[str(each.name)] not in (each.default, ())
+    }
+    o.refuse("with --speed" if speed else "without --speed", given)
+    if speed:
+        _time(context.params)
+        return
     if output is None:
         raise ValueError("benchmark needs --output, the folder for its records and tables.")
     if not dataset and not features:
@@ -61,6 +80,29 @@ def benchmark(
     if failures:
         title, reason = next(iter(failures.items()))
         raise ValueError(f"{len(failures)} cells failed; repeat the command to try them again. {title}: {reason}")
+
+
+def _time(given: dict[str, Any]) -> None:
+    if not given["checkpoint"]:
+        raise ValueError("--speed needs at least one --checkpoint.")
+    if len(datasets := o.split_names(",".join(given["dataset"] or ()))) + len(given["features"] or ()) > 1:
+        raise ValueError("--speed reads one test set: give one --dataset or one --features.")
+    from ..benchmark.speed import measure_speed, speed_table, write_speed
+    from ..benchmark.timed_paths import Workload
+    from ..preparation import DataChoice
+
+    if given["features"]:
+        workload = Workload.from_features(Path(given["features"][0]))
+    else:
+        folder = given["data_dir"] and Path(given["data_dir"])
+        workload = Workload.from_dataset(DataChoice(datasets or ["rest14"], data_dir=folder, token=given["token"]))
+    if given["output"]:
+        Path(given["output"]).mkdir(parents=True, exist_ok=True)
+    options = {name: given[name] for name in ("against", "repeats", "precision", "token")}
+    record = measure_speed(workload, given["checkpoint"], **options)
+    print(speed_table(record))
+    if given["output"]:
+        write_speed(record, Path(given["output"]))
 
 
 def make_grid(given: dict[str, Any], saved: Any) -> Any:

@@ -6,6 +6,10 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 CheckpointName = Annotated[str, Argument(metavar="CHECKPOINT", help="A checkpoint folder, or a Hub id.")]
+DefaultCheckpoint = Annotated[
+    str | None, Argument(metavar="[CHECKPOINT]", help="A checkpoint folder, or a Hub id. By default TCL_ABSA_MODEL.")
+]
+Precision = Annotated[str, Option(help="fp32, or bf16, which is faster on a GPU that has it.")]
 Token = Annotated[str | None, Option(help="Hub token. By default HF_TOKEN, or the one that `hf auth login` stored.")]
 Revision = Annotated[str | None, Option(help="Branch, tag or commit of a checkpoint on the Hub.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier output.")]

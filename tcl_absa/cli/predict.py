@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def predict(
-    checkpoint: o.CheckpointName,
+    checkpoint: o.DefaultCheckpoint = None,
     text: Annotated[str | None, Option(help="One review.")] = None,
     input_file: Annotated[
         Path | None, Option("--input", help="Reviews: CSV, TSV, XLSX, JSONL, Parquet, lines.")
@@ -32,6 +32,7 @@ def predict(
     limit: Annotated[int | None, Option(min=1, help="Judge only this many rows.")] = None,
     resume: o.Resume = False,
     overwrite: o.Overwrite = False,
+    precision: o.Precision = "fp32",
     token: o.Token = None,
     revision: o.Revision = None,
 ) -> None:
@@ -51,19 +52,19 @@ def predict(
     from preprocessing.cache import file_sha256
 
     from ..analyzer import Analyzer, as_topics
-    from ..checkpoints import find_checkpoint, weights_sha256
+    from ..checkpoints import default_checkpoint, find_checkpoint, weights_sha256
     from ..prediction.files import FileJob, predict_file
     from ..prediction.inputs import InputChoice
     from ..prediction.topics import read_topics
 
     topics = {**as_topics(aspect or []), **(read_topics(aspects) if aspects else {})} or None
-    folder = find_checkpoint(checkpoint, token=token, revision=revision)
-    analyzer = Analyzer.from_pretrained(folder)
+    folder = find_checkpoint(default_checkpoint(checkpoint), token=token, revision=revision)
+    analyzer = Analyzer.from_pretrained(folder, precision=precision)
     if input_file is None:
         _predict_text(analyzer, text or "", topics, explain=explain)
         return
     choice = InputChoice(input_file, sheet, text_column, aspect_column, topics, find_aspects, limit)
-    model_id = weights_sha256(folder) + file_sha256(folder / "config.json")
+    model_id = weights_sha256(folder) + file_sha256(folder / "config.json") + precision
     job = FileJob(choice, output, report, report_by, resume, overwrite, aspects)
     print(predict_file(analyzer._reader, job, model_id=model_id))
 

@@ -1,5 +1,6 @@
-"""`push` and `serve`."""
+"""`push`, `serve` and `export`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -22,7 +23,7 @@ def push(
 
 
 def serve(
-    checkpoint: o.CheckpointName,
+    checkpoint: o.DefaultCheckpoint = None,
     host: Annotated[str, Option(help="0.0.0.0 lets other machines in. The page has no login.")] = "127.0.0.1",
     port: Annotated[int, Option(min=1, max=65535)] = 7860,
     token: o.Token = None,
@@ -33,3 +34,21 @@ def serve(
     from ..serving import page
 
     page.serve(Analyzer.from_pretrained(checkpoint, token=token, revision=revision), host, port)
+
+
+def export(
+    checkpoint: o.CheckpointName,
+    output: Annotated[Path, Option(help="The folder to write.")],
+    int8: Annotated[
+        bool, Option("--int8", help="Quantize the encoder: faster on a CPU, and a little less exact.")
+    ] = False,
+    overwrite: o.Overwrite = False,
+    token: o.Token = None,
+    revision: o.Revision = None,
+) -> None:
+    """Export to ONNX. predict, evaluate, serve and Analyzer take the folder like any checkpoint."""
+    from ..checkpoints import load_checkpoint
+    from ..export.writing import describe_check, export_checkpoint
+
+    source = load_checkpoint(checkpoint, token=token, revision=revision)
+    print(describe_check(export_checkpoint(source, output, int8=int8, overwrite=overwrite)))

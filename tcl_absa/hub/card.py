@@ -12,6 +12,7 @@ from modeling_tcl import TCLModel, TCLTokenizer
 from ..evaluation import SCORE_TITLES, format_score
 from ..templates import render
 
+_TAGS = ("aspect-based-sentiment-analysis", "tcl-absa")
 _PATH_LINE = re.compile(r"^path = .*?(?=\r?$)", re.MULTILINE)
 
 # Their parses are given, as spaCy's `en_core_web_sm` makes them, for a training host that has no spaCy.
@@ -70,7 +71,7 @@ def make_card(name: str, model: TCLModel, tokenizer: TCLTokenizer, record: dict[
         library_name="transformers",
         pipeline_tag="text-classification",
         language=tokenizer.parser.language,
-        tags=["aspect-based-sentiment-analysis", "tcl-absa"],
+        tags=[*_TAGS],
         base_model=next((each for each in candidates if each and "/" in each), None),
         datasets=[source["hub_id"] for source in record["data"]["sources"] if "hub_id" in source] or None
         if record
@@ -79,8 +80,25 @@ def make_card(name: str, model: TCLModel, tokenizer: TCLTokenizer, record: dict[
         eval_results=_results(record) if record else None,
         widget=_widget(model, tokenizer),
     )
-    body = render(
+    return ModelCard(f"---\n{data.to_yaml()}\n---\n\n{_body(name, model, tokenizer, record)}")
+
+
+def make_export_card(
+    name: str, model: TCLModel, tokenizer: TCLTokenizer, about: dict[str, Any], check: str
+) -> ModelCard:
+    """It claims no scores of its own: those in its text are its source's."""
+    tags = [*_TAGS, "onnx"]
+    data = ModelCardData(pipeline_tag="text-classification", language=tokenizer.parser.language, tags=tags)
+    body = _body(name, model, tokenizer, about["source_record"], export={**about, "check": check})
+    return ModelCard(f"---\n{data.to_yaml()}\n---\n\n{body}")
+
+
+def _body(
+    name: str, model: TCLModel, tokenizer: TCLTokenizer, record: dict[str, Any] | None, export: Any = None
+) -> str:
+    return render(
         "card.md",
+        export=export,
         name=name,
         path=json.dumps(name),
         config=model.config,
@@ -89,7 +107,6 @@ def make_card(name: str, model: TCLModel, tokenizer: TCLTokenizer, record: dict[
         titles=SCORE_TITLES,
         format_score=format_score,
     )
-    return ModelCard(f"---\n{data.to_yaml()}\n---\n\n{body}")
 
 
 def with_repository(card: str, repository: str) -> str:

@@ -9,10 +9,10 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, ge
 from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 from huggingface_hub.utils import validate_repo_id
 
-from ..checkpoints import RECORD_FILE, find_checkpoint, load_checkpoint
+from ..checkpoints import EXPORT_FILE, RECORD_FILE, find_checkpoint, is_export, load_checkpoint
 from ..console import say
 from .card import with_repository
-from .saving import CARD_FILE, CHECKPOINT_FILES, CHECKPOINT_PATTERNS, save_checkpoint
+from .saving import CARD_FILE, CHECKPOINT_FILES, CHECKPOINT_PATTERNS, EXPORT_PATTERNS, save_checkpoint
 
 
 def _reason(error: Exception) -> str:
@@ -59,24 +59,27 @@ def publish(
 ) -> None:
     """Upload in one commit. Only a checkpoint's own files go: never a pickle, nor other files in its folder."""
     folder = find_checkpoint(checkpoint, token=token, revision=revision)
-    loaded = load_checkpoint(folder)
+    loaded = load_checkpoint(folder, exports=True)
+    patterns = EXPORT_PATTERNS if is_export(folder) else CHECKPOINT_PATTERNS
     is_stale = loaded.record is None and (folder / RECORD_FILE).exists()
     card = folder / CARD_FILE
     with tempfile.TemporaryDirectory() as scratch:
         # `Trainer.save_model` leaves a folder without a card and a handler, or with those of other weights.
-        if is_stale or not all((folder / name).is_file() for name in CHECKPOINT_FILES):
+        is_whole = is_export(folder) or all((folder / name).is_file() for name in CHECKPOINT_FILES)
+        if is_stale or not is_whole:
             folder = Path(scratch, "checkpoint")
             save_checkpoint(folder, loaded.model, loaded.tokenizer, loaded.record, name=repository.partition("/")[2])
         if is_stale or not card.is_file():
             card = folder / CARD_FILE
-        files: dict[str, Path | bytes] = {path.name: path for each in CHECKPOINT_PATTERNS for path in folder.glob(each)}
+        files: dict[str, Path | bytes] = {path.name: path for each in patterns for path in folder.glob(each)}
         files[CARD_FILE] = with_repository(card.read_text(encoding="utf-8"), repository).encode()
         api = HfApi(token=token)
         try:
             api.create_repo(repository, private=not public, exist_ok=True)
             operations: list[Any] = [CommitOperationAdd(name, content) for name, content in sorted(files.items())]
-            if RECORD_FILE not in files and api.file_exists(repository, RECORD_FILE):
-                operations.append(CommitOperationDelete(RECORD_FILE))
+            for name in (RECORD_FILE, EXPORT_FILE):  # left there, they would describe other weights
+                if name not in files and api.file_exists(repository, name):
+                    operations.append(CommitOperationDelete(name))
             api.create_commit(repository, operations, commit_message="Upload a TCL checkpoint")
         except Exception as error:
             retry = ["tcl-absa", "push", str(checkpoint), repository, *["--public"] * public]

@@ -9,19 +9,17 @@ import modeling_tcl
 from modeling_tcl import TCLModel, TCLTokenizer
 from preprocessing.atomic import atomic_folder
 
-from ..checkpoints import RECORD_FILE, WEIGHT_FILES, weights_sha256
+from ..checkpoints import EXPORT_FILE, GRAPH_FILES, RECORD_FILE, WEIGHT_FILES, weights_sha256
 from .card import make_card
 
 CARD_FILE = "README.md"
 REQUIREMENTS = "spacy>=3.8,<3.9\n"
 _CODE_FILES = [*Path(modeling_tcl.__file__).parent.glob("[!_]*.py"), Path(__file__).with_name("handler.py")]
+_DESCRIPTION_FILES = (*TCLTokenizer.vocab_files_names.values(), "config.json", "tokenizer_config.json", CARD_FILE)
 # All that a checkpoint consists of, apart from its weights and its record.
-CHECKPOINT_FILES = (
-    *(file.name for file in _CODE_FILES),
-    *TCLTokenizer.vocab_files_names.values(),
-    *("config.json", "tokenizer_config.json", "requirements.txt", CARD_FILE),
-)
+CHECKPOINT_FILES = (*_DESCRIPTION_FILES, *(file.name for file in _CODE_FILES), "requirements.txt")
 CHECKPOINT_PATTERNS = (*CHECKPOINT_FILES, RECORD_FILE, WEIGHT_FILES, "special_tokens_map.json")
+EXPORT_PATTERNS = (*_DESCRIPTION_FILES, EXPORT_FILE, GRAPH_FILES, "special_tokens_map.json")
 
 
 def without_local_path(name: str) -> str:

@@ -14,11 +14,11 @@ from preprocessing.atomic import check_output_file, write_text
 from preprocessing.cache import file_sha256
 from preprocessing.tables.table import column_key
 
-from ..analyzer import read_in_chunks
 from ..checkpoints import UNFINISHED_SUFFIX
 from ..console import progress_bar, say
 from ..report.summary import group_name, summarise
 from ..templates import render
+from .chunks import read_in_chunks
 from .columns import result_columns, result_rows
 from .inputs import InputChoice, ReviewFile
 from .journal import Journal
@@ -62,7 +62,7 @@ class FileJob:
 def predict_file(reader: ReviewReader, job: FileJob, *, model_id: str) -> str:
     """Do the job, and return the line that counts the reviews, the mentions and each status."""
     job.check_paths()
-    source = ReviewFile(job.input, can_find=reader.model.span_head is not None)
+    source = ReviewFile(job.input, can_find=reader.finds_aspects)
     group = None if job.report_by is None else source.table.require("text", job.report_by)
     total, columns = _survey(source, reader)
     choice = {name: value for name, value in vars(job.input).items() if name != "path"}

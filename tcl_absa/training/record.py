@@ -18,7 +18,7 @@ from ..hub.saving import without_local_path
 from ..recipes import PATH_SETTINGS
 from .loop import Loop
 
-_PACKAGES = ("torch", "transformers", "tokenizers", "accelerate", "spacy", "datasets")
+_PACKAGES = ("torch", "transformers", "tokenizers", "accelerate", "spacy", "datasets", "onnxruntime")
 
 
 def processor_name() -> str:
@@ -36,12 +36,12 @@ def peak_memory_gib() -> float | None:
     return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2 ** (30 if sys.platform == "darwin" else 20), 2)
 
 
-def _versions() -> dict[str, str]:
-    versions = {"tcl-absa": __version__, "python": platform.python_version()}
+def versions() -> dict[str, str]:
+    found = {"tcl-absa": __version__, "python": platform.python_version()}
     for name in _PACKAGES:
         with suppress(PackageNotFoundError):
-            versions[name] = version(name)
-    return versions
+            found[name] = version(name)
+    return found
 
 
 def make_record(loop: Loop, start: Checkpoint | None, metrics: dict[str, Any], seconds: float) -> dict[str, Any]:
@@ -62,7 +62,7 @@ def make_record(loop: Loop, start: Checkpoint | None, metrics: dict[str, Any], s
         "calibration_temperature": loop.model.config.calibration_temperature,
         "metrics": metrics,
         "model_code_sha256": model_code_sha256(),
-        "versions": _versions(),
+        "versions": versions(),
         "hardware": {
             "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
             "processor": processor_name(),
