@@ -177,7 +177,7 @@ class TCLTokenizer(PreTrainedTokenizerFast):
         if sentence_only:
             rows = [_sentence_row(featurizer, item) for item in texts]
         else:
-            located = [_locate_aspect(*arguments) for arguments in zip(texts, terms, spans, strict=True)]
+            located = [locate_aspect(*arguments) for arguments in zip(texts, terms, spans, strict=True)]
             rows = _aspect_rows(featurizer, located, given, warn=not truncation)
         fields = {name: [row[name] for row in rows] for name in self.model_input_names if not rows or name in rows[0]}
         if is_single and return_tensors is None:
@@ -237,7 +237,7 @@ def _one_per_text(value: Any, name: str, count: int | None, is_single: bool) -> 
     return values
 
 
-def _locate_aspect(text: str, term: str | None, span: CharSpan | None) -> tuple[str, CharSpan]:
+def locate_aspect(text: str, term: str | None, span: CharSpan | None) -> tuple[str, CharSpan]:
     if span is not None:
         start, end = map(int, span)
         if not 0 <= start < end <= len(text) or not text[start:end].strip():

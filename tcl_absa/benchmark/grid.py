@@ -19,6 +19,11 @@ from .variants import FULL, Variant
 
 RECORDS = "records"
 _MECHANICS = ("save_seconds", "static_shapes")  # how a run goes, not what it learns
+_FOR_SEVERAL_SETS = ("sampling", "neutral_bias")
+
+
+def _training_sets(dataset: str) -> list[str]:
+    return list(filter(is_for_training, dataset.split("+")))
 
 
 def _file_name(name: str) -> str:
@@ -57,7 +62,8 @@ class Cell:
         record = read_record_file(path)
         saved, wanted = Recipe.from_dict({}).to_dict() | record["recipe"], self.recipe.to_dict()
         wanted |= {name: without_local_path(wanted[name]) for name in PATH_SETTINGS}
-        if changed := [name for name, value in wanted.items() if saved[name] != value and name not in _MECHANICS]:
+        idle = _MECHANICS + (() if len(_training_sets(self.dataset)) > 1 else _FOR_SEVERAL_SETS)
+        if changed := [name for name, value in wanted.items() if saved[name] != value and name not in idle]:
             raise ValueError(
                 f"{path} was run with other settings: {', '.join(changed)}. Pass --overwrite, or choose another folder."
             )
@@ -86,7 +92,7 @@ class Grid:
         cells = []
         variants = {variant.name: variant for variant in (Variant(FULL), *self.variants)}.values()
         for seed, name, dataset, variant in product(range(self.seeds), self.recipes, self.datasets, variants):
-            recipe = load_recipe(name, ",".join(filter(is_for_training, dataset.split("+")))).changed(self.common)
+            recipe = load_recipe(name, ",".join(_training_sets(dataset))).changed(self.common)
             if not variant.is_idle(recipe):
                 recipe = for_fine_tuning(recipe) if variant.start else recipe
                 cells.append(Cell(recipe.changed(variant.changes), dataset, variant, seed, **self.switches))

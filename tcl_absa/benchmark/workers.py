@@ -1,5 +1,6 @@
 """Running cells in worker processes, so that a crash or a full GPU costs one cell and not the benchmark."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -60,6 +61,8 @@ def _run_cell(cell: Cell, features: Path, output: Path, overwrite: bool) -> str:
         except Exception:
             traceback.print_exc()
             raise
+    gc.collect()  # leave the GPU's memory to the other workers
+    torch.cuda.empty_cache()
     assert record is not None
     write_text(path, cell.stamped(record))
     return f"dev accuracy {100 * record['metrics']['dev']['accuracy']:.1f}, {record['seconds']:.0f} s"

@@ -14,6 +14,7 @@ from .evaluate import evaluate
 from .predict import predict
 from .share import export, push, serve
 from .train import prepare, train
+from .visualize import visualize
 
 app = typer.Typer(
     help="Aspect-level sentiment with Triplet Contrastive Learning.",
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (prepare, train, evaluate, predict, serve, export, push, benchmark):
+for command in (prepare, train, evaluate, predict, serve, export, push, benchmark, visualize):
     app.command()(command)
 
 

@@ -19,6 +19,11 @@ def evaluate(
     dataset: o.Datasets = None,
     test: Annotated[Path | None, Option(help="A labelled file.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object, with scores as fractions.")] = False,
+    predictions: Annotated[
+        Path | None, Option(help="Also write each aspect's label and prediction to this file.")
+    ] = None,
+    overwrite: o.Overwrite = False,
+    precision: o.Precision = "fp32",
     data_dir: o.DataDir = None,
     text_column: o.TextColumn = None,
     aspect_column: o.AspectColumn = None,
@@ -32,24 +37,36 @@ def evaluate(
     token: o.Token = None,
     revision: o.Revision = None,
 ) -> None:
-    """Score a checkpoint on a test set, with per-class scores and a confusion matrix."""
+    """Score a checkpoint on one test set or several, with per-class scores and a confusion matrix."""
     o.require_one({"--dataset": dataset, "--test": test})
-    if dataset and "," in dataset:
-        raise ValueError("evaluate takes one dataset at a time.")
-    from ..checkpoints import best_device, load_checkpoint
+    from ..checkpoints import load_checkpoint
     from ..evaluation import run_rows, score
+    from ..prediction.scored import write_scored
+    from ..prediction.writers import check_output_table
     from ..preparation import feature_rows
 
-    loaded = load_checkpoint(checkpoint, token=token, revision=revision)
-    (source,) = data_choice(context.params, test=test).load("test")
-    labels = loaded.model.config.label_names
-    rows = feature_rows(source.splits["test"].examples, loaded.tokenizer, labels, source.name)
-    loaded.model.to(best_device())
-    scores = score(rows, run_rows(loaded.model, rows, pad_token_id=loaded.tokenizer.pad_token_id), labels)
-    if as_json:
-        print(json.dumps(scores))
+    if predictions is not None:
+        if test is not None and predictions.exists() and test.exists() and predictions.samefile(test):
+            raise ValueError(f"{predictions} is an input, which is never overwritten. Choose another name.")
+        check_output_table(predictions, overwrite=overwrite)
+    reader = load_checkpoint(checkpoint, token=token, revision=revision, exports=True).reader(precision=precision)
+    sets = {}
+    for source in data_choice(context.params, test=test).load("test"):
+        if "test" not in source.splits:
+            raise ValueError(f"{source.name} has no test split.")
+        rows = feature_rows(source.splits["test"].examples, reader.tokenizer, reader.labels, source.name)
+        sets[source.name] = rows, run_rows(reader.model, rows, pad_token_id=reader.pad_token_id)
+    scores = {name: score(rows, results, reader.labels) for name, (rows, results) in sets.items()}
+    if predictions is not None:
+        write_scored(predictions, sets, reader.labels)
+    if not as_json:
+        for name, own in scores.items():
+            _print_scores(name, own)
+    elif len(scores) == 1:
+        print(json.dumps(*scores.values()))
     else:
-        _print_scores(source.name, scores)
+        pooled = ([each for part in parts for each in part] for parts in zip(*sets.values(), strict=True))
+        print(json.dumps({**score(next(pooled), next(pooled), reader.labels), "sets": scores}))
 
 
 def _print_scores(name: str, scores: dict[str, Any]) -> None:
@@ -65,4 +82,7 @@ def _print_scores(name: str, scores: dict[str, Any]) -> None:
         confusion.add_column(Text(label), justify="right")
     for label, counts in zip(scores["per_class"], scores["confusion"], strict=True):
         confusion.add_row(Text(label), *map(str, counts))
-    Console().print(per_class, "", confusion)
+    by_count = Table("aspects in the sentence", "accuracy", "aspects", box=None)
+    for count, row in scores["by_aspects_per_sentence"].items():
+        by_count.add_row(count, f"{100 * row['accuracy']:.1f}", str(row["n"]))
+    Console().print(per_class, "", by_count, "", confusion, "")

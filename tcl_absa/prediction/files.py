@@ -22,7 +22,7 @@ from .chunks import read_in_chunks
 from .columns import result_columns, result_rows
 from .inputs import InputChoice, ReviewFile
 from .journal import Journal
-from .writers import WRITERS, Column, write_rows
+from .writers import Column, check_output_table, write_rows
 
 
 @dataclass(frozen=True)
@@ -49,14 +49,12 @@ class FileJob:
                 raise ValueError(f"{other} is {role}. Choose another name.")
         if self.report is not None and self.report.suffix.lower() not in (".html", ".htm"):
             raise ValueError(f"Can't write {self.report}: the report's name must end in .html.")
-        if self.output is not None and self.output.suffix.lower() not in WRITERS:
-            raise ValueError(f"Can't write {self.output}: the output's name must end in {', '.join(WRITERS)}.")
         if self.journal_path.exists() and not (self.resume or self.overwrite):
             raise FileExistsError(
                 f"{self.journal_path} holds an unfinished job. Pass --resume to go on or --overwrite to restart."
             )
         for path in targets:
-            check_output_file(path, overwrite=self.overwrite)
+            (check_output_table if path is self.output else check_output_file)(path, overwrite=self.overwrite)
 
 
 def predict_file(reader: ReviewReader, job: FileJob, *, model_id: str) -> str:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from modeling_tcl.spans import encodable
-from preprocessing.atomic import atomic_file
+from preprocessing.atomic import atomic_file, check_output_file
 from preprocessing.tables.table import cell_text, guard_formula
 
 from ..console import say
@@ -154,3 +154,9 @@ WRITERS: dict[str, Callable[[Path, Sequence[Column], Rows], None]] = {
 def write_rows(path: Path, columns: Sequence[Column], rows: Rows) -> None:
     with atomic_file(path) as temporary:
         WRITERS[path.suffix.lower()](temporary, columns, rows)
+
+
+def check_output_table(path: Path, *, overwrite: bool) -> None:
+    if path.suffix.lower() not in WRITERS:
+        raise ValueError(f"Can't write {path}: the output's name must end in {', '.join(WRITERS)}.")
+    check_output_file(path, overwrite=overwrite)

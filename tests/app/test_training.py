@@ -13,8 +13,10 @@ from safetensors.torch import load_file
 from modeling_tcl import TCLModel
 from preprocessing.feature_files import Features
 from tcl_absa.checkpoints import load_checkpoint, read_record
-from tcl_absa.training.batches import plan_epoch
+from tcl_absa.recipes import Recipe
+from tcl_absa.training.batches import plan_epochs
 from tcl_absa.training.loop import Loop
+from tcl_absa.training.sampling import TrainingRows
 from tests.support import ROOT, SENTENCE, sample_examples, sample_rows, without_modules, write_csv
 
 HEADER = ["text", "aspect", "label", "start", "end"]
@@ -165,15 +167,21 @@ def test_one_option_logs_to_tensorboard(features, cli, tmp_path):
 
 
 def test_batches_hold_each_aspect_once_with_or_without_the_span_head(features):
-    rows = Features.load(features).train
-    labelled = [row for row in rows if row["labels"]]
-    plan = plan_epoch(rows, 32, seed=0, epoch=0)
-    assert sorted(index for batch in plan for index in batch) == list(range(len(rows))) != list(range(len(labelled)))
-    without = [[labelled[index] for index in batch] for batch in plan_epoch(labelled, 32, seed=0, epoch=0)]
-    assert [[rows[index] for index in batch if rows[index]["labels"]] for batch in plan] == without
-    halved = plan_epoch(rows, 32, seed=0, epoch=0, empty_share=0.5)
-    assert sum(map(len, halved)) == (len(rows) + len(labelled) + 1) // 2
-    assert plan != plan_epoch(rows, 32, seed=0, epoch=1)
+    data = Features.load(features)
+    labelled = [row for row in data.train if row["labels"]]
+
+    def epochs(rows, **settings):
+        recipe = Recipe.from_dict(data.recipe).changed(settings)
+        training = TrainingRows(rows, recipe, data.tokenizer, data.labels)
+        return [[[training[at] for at in batch] for batch in epoch] for epoch in plan_epochs(training, recipe, seed=0)]
+
+    first, second = epochs(data.train, join_share=0)
+    assert sorted(row["text"] for batch in first for row in batch) == sorted(row["text"] for row in data.train)
+    assert first != second and len(labelled) < len(data.train)
+    halved, _ = epochs(data.train, empty_sentence_share=0.5)
+    assert sum(map(len, halved)) == (len(data.train) + len(labelled) + 1) // 2
+    assert [[row for row in batch if row["labels"]] for batch in halved] == epochs(labelled)[0]
+    assert sum(row not in data.train for batch in halved for row in batch) > len(labelled) / 4  # the joined ones
 
 
 @pytest.mark.parametrize("name", ["paper-glove", "paper-bert", "small"])
