@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-slow test-xla lint
+.PHONY: install demo test test-slow test-xla lint results
 
 install: .venv/.installed
 
@@ -21,6 +21,11 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+results: install
+	$(BIN)/python -m results.make_pages
+
+include release.mk
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
