@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
@@ -39,10 +39,8 @@ def _stamp(folder: Path) -> str:
 
 
 @lru_cache(maxsize=1)
-def _reopen(origin: _Origin) -> ReviewReader:
+def _reopen(origin: _Origin, process: int) -> ReviewReader:
     """Once for each worker process, however many tasks bring the analyzer along."""
-    if os.getpid() != _IMPORTING_PROCESS:  # a forked worker hangs in its parent's thread pool
-        torch.set_num_threads(1)
     loaded = load_checkpoint(origin.name, revision=origin.revision, exports=True)
     if origin.stamp and origin.stamp != _stamp(loaded.folder):
         raise ValueError(f"{origin.name} no longer holds the checkpoint that this Analyzer was loaded from.")
@@ -55,12 +53,14 @@ class Analyzer:
     def __init__(self, model: TCLModel | None = None, tokenizer: TCLTokenizer | None = None) -> None:
         """Without arguments, it loads the checkpoint that TCL_ABSA_MODEL names."""
         self._origin: _Origin | None = None
+        self._loaded: ReviewReader | None = None
+        self._process = os.getpid()
         if model is None and tokenizer is None:
             vars(self).update(vars(self.from_pretrained()))
         elif model is None or tokenizer is None:
             raise TypeError("Give a model and its tokenizer, or load both with Analyzer.from_pretrained(checkpoint).")
         else:
-            self._reader = ReviewReader(model, tokenizer)
+            self._loaded = ReviewReader(model, tokenizer)
 
     @classmethod
     def from_pretrained(
@@ -85,12 +85,18 @@ class Analyzer:
 
     def __getstate__(self) -> dict[str, Any]:
         """A loaded checkpoint travels as its name, so that sending it to a worker costs next to nothing."""
-        return {name: value for name, value in vars(self).items() if name != "_reader" or self._origin is None}
+        return {"_origin": self._origin, "_loaded": None if self._origin else self._loaded, "_process": 0}
 
-    @cached_property
+    @property
     def _reader(self) -> ReviewReader:
-        assert self._origin is not None
-        return _reopen(self._origin)
+        if self._process != (process := os.getpid()):
+            if process != _IMPORTING_PROCESS:  # a fork hangs in its parent's thread pools, which it has lost
+                torch.set_num_threads(1)
+            if self._origin is not None:
+                self._loaded = _reopen(self._origin, process)
+            self._process = process
+        assert self._loaded is not None
+        return self._loaded
 
     @property
     def labels(self) -> list[str]:

@@ -44,11 +44,11 @@ def without_modules(*names):
     return f"import sys; sys.modules.update(dict.fromkeys({names!r}))\n"
 
 
-def run_python(*arguments, python=sys.executable, cwd=ROOT, **env):
+def run_python(*arguments, python=sys.executable, cwd=ROOT, timeout=300, **env):
     """Standard output of a fresh process, which must succeed. A variable set to None is removed."""
     env = {name: str(value) for name, value in {**os.environ, **env}.items() if value is not None}
     done = subprocess.run(
-        [python, *map(str, arguments)], cwd=cwd, env=env, capture_output=True, text=True, timeout=3000
+        [python, *map(str, arguments)], cwd=cwd, env=env, capture_output=True, text=True, timeout=timeout
     )
     assert done.returncode == 0, done.stderr[-4000:]
     return done.stdout

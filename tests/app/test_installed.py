@@ -60,7 +60,7 @@ def test_a_real_recipe_fits_32_real_rows(name, epochs, data_dir, tmp_path):
         *vectors,
     ]
     online = {"HF_HUB_OFFLINE": None, "OMP_NUM_THREADS": os.environ.get("TCL_ABSA_TEST_THREADS")}
-    run_python("run_absa.py", "train", *options, **online)
+    run_python("run_absa.py", "train", *options, timeout=3000, **online)
     scores = json.loads(run_python("run_absa.py", "evaluate", tmp_path / "m", "--test", data, "--json"))
     print(name, scores["accuracy"])
     assert scores["n"] == 32 and scores["accuracy"] >= 0.95

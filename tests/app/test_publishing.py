@@ -1,6 +1,8 @@
 import json
+import os
 import shlex
 import shutil
+import subprocess
 from types import SimpleNamespace
 
 import pytest
@@ -10,7 +12,7 @@ from huggingface_hub import constants
 from tcl_absa import Analyzer
 from tcl_absa.checkpoints import load_checkpoint
 from tests.fake_hub import COMMIT, READ_TOKEN, TOKEN, make_handler
-from tests.support import SENTENCE, loopback_server, run_python, without_modules
+from tests.support import ROOT, SENTENCE, loopback_server, run_python, without_modules
 
 
 @pytest.fixture
@@ -112,3 +114,20 @@ def test_a_card_and_a_record_of_other_weights_are_not_published(hub, checkpoint,
     cli("push", folder, "me/tcl", "--token", TOKEN)
     files = hub.repos["me/tcl"]["files"]
     assert "run.json" not in files and b"model-index" not in files["README.md"]
+
+
+@pytest.mark.slow
+def test_make_release_builds_once_and_pushes_only_with_a_namespace(hub, recipe, tmp_path):
+    folder, cards = tmp_path / "release", tmp_path / "cards"
+    command = ["make", "release", "RECIPES=small", "DATASETS=sample", f"TRAIN_OPTIONS=--recipe {recipe}"]
+    command += [f"RELEASE_DIR={folder}", f"CARDS_DIR={cards}"]
+    env = {**os.environ, "HF_ENDPOINT": hub.url, "HF_TOKEN": TOKEN, "HF_HUB_OFFLINE": "0"}
+    subprocess.run(command, cwd=ROOT, env=env, check=True)
+    assert not hub.repos and "## Results" in (cards / "tcl-small-general.md").read_text()
+    assert json.loads((folder / "tcl-small-general-int8.scores.json").read_text())["n"] > 0
+
+    built = {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+    subprocess.run([*command, "NAMESPACE=me"], cwd=ROOT, env=env, check=True)
+    assert built == {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+    assert "model.safetensors" in hub.repos["me/tcl-small-general"]["files"]
+    assert "encoder.onnx" in hub.repos["me/tcl-small-general-int8"]["files"]

@@ -98,7 +98,8 @@ def test_xla_trains_with_few_compilations_and_no_host_reads(features, cli, tmp_p
         [python, "-c", "import sysconfig as s; print(s.get_config_var('LIBDIR'), end='')"], text=True
     )
     arguments = ["train", "--features", features, "--epochs", 4, "--output", tmp_path / "m"]
-    printed = run_python("-c", XLA_RUN, *arguments, python=python, PJRT_DEVICE="CPU", LD_LIBRARY_PATH=library)
+    env = {"PJRT_DEVICE": "CPU", "LD_LIBRARY_PATH": library}
+    printed = run_python("-c", XLA_RUN, *arguments, python=python, timeout=3000, **env)
     compilations, reads = zip(*map(json.loads, printed.splitlines()), strict=True)
     record = read_record(tmp_path / "m")
     assert record["hardware"]["device"] == "xla" and len(reads) == record["steps"]

@@ -18,12 +18,17 @@ from tcl_absa import Analyzer
 torch.set_num_threads(2)
 analyzer, texts = Analyzer.from_pretrained(sys.argv[1]), sys.argv[2:]
 
-def judge(batch):
+def judge_with(batch, analyzer):
     return {"labels": [[m.prediction for m in review.mentions] for review in analyzer(batch["text"])]}
 
+def judge(batch):
+    return judge_with(batch, analyzer)
+
 expected = judge({"text": texts})["labels"]
-mapped = datasets.Dataset.from_dict({"text": texts}).map(judge, batched=True, num_proc=2)
-print(list(mapped["labels"]) == expected, sum(map(len, expected)))
+data = datasets.Dataset.from_dict({"text": texts})
+inherited = data.map(judge, batched=True, num_proc=2)
+pickled = data.map(judge_with, fn_kwargs={"analyzer": analyzer}, batched=True, num_proc=2)
+print(list(inherited["labels"]) == list(pickled["labels"]) == expected, sum(map(len, expected)))
 """
 
 
