@@ -63,7 +63,7 @@ class Loop:
             size=accelerator.num_processes,
             static=model.static_shapes,
         )
-        self.wrapped = accelerator.prepare(model)
+        self.wrapped = accelerator.prepare(model.train())  # a pretrained encoder comes in eval mode
         graphed = can_use_graphs(model, accelerator)
         self.optimizer = accelerator.prepare(make_optimizer(model, recipe, accelerator.device, graphed=graphed))
         self.graphs = GraphedSteps(self._update) if graphed else None

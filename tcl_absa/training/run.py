@@ -87,7 +87,8 @@ def train(run: Run) -> dict[str, Any] | None:
         f"Training {run.recipe.name} on {features.data['train_aspects']:,} aspects for {len(loop.plan)} epochs "
         f"({len(loop.steps):,} steps) on {accelerator.num_processes} x {accelerator.device.type}."
     )
-    accelerator.init_trackers("tcl-absa", config={**run.recipe.to_dict(), "seed": run.seed})
+    flat = {name: str(value) if isinstance(value, dict) else value for name, value in run.recipe.to_dict().items()}
+    accelerator.init_trackers("tcl-absa", config={**flat, "seed": run.seed})
 
     try:
         loop.run()
