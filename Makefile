@@ -23,7 +23,7 @@ lint: .venv/.dev
 	$(BIN)/mypy
 
 results: install
-	$(BIN)/python -m results.make_pages
+	$(BIN)/python benchmarks/results_pages.py
 
 include release.mk
 

@@ -54,3 +54,23 @@ def test_the_docs_list_every_setting_and_option():
     options = {name for command in commands for each in command.params for name in each.opts if name.startswith("--")}
     assert options - set(re.findall(r"--[\w-]+", docs)) == set()
     assert set(Recipe.from_dict({}).to_dict()) - {"name", *re.findall(r"`(\w+)", docs)} == set()
+
+
+def test_the_pages_of_figures_are_those_of_the_records():
+    from benchmarks.results_pages import render_pages
+
+    pages = render_pages()
+    assert {path.name for path in pages} == {"results.md", "speed.md"}
+    for path, text in pages.items():
+        assert path.read_text(encoding="utf-8") == text, "Run `make results`."
+
+
+def test_links_in_the_docs_lead_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            path = page.parent / target if target else page
+            assert path.exists(), (page.name, target)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+                slugs = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+                assert anchor in slugs, (page.name, target, anchor)
