@@ -1,7 +1,7 @@
 """Judge a Parquet or CSV file with a `text` column on Ray Data, and write a folder of Parquet files.
 
     pip install "ray[data]"
-    python examples/predict_with_ray.py CHECKPOINT INPUT OUTPUT_FOLDER [WORKERS]
+    python examples/predict_with_ray.py CHECKPOINT INPUT OUTPUT_FOLDER
 
 On a cluster, CHECKPOINT must be a Hub id or a folder that every node can read.
 """
@@ -18,17 +18,16 @@ from tcl_absa import Analyzer
 def judge(batch: pd.DataFrame, analyzer: Analyzer) -> pa.Table:
     """One row for each mention, after the input's own columns."""
     batch = batch.reset_index(drop=True)
-    judged = batch.join(analyzer.to_dataframe(batch["text"]).drop(columns="text"), rsuffix="_tcl")
+    results = analyzer.to_dataframe(batch["text"]).drop(columns="text")
+    judged = batch.merge(results, left_index=True, right_index=True, suffixes=("", "_tcl"))
     return pa.Table.from_pandas(judged, preserve_index=False)
 
 
-def main(checkpoint: str, source: str, output: str, workers: str = "2") -> None:
+def main(checkpoint: str, source: str, output: str) -> None:
     # It is pickled as its checkpoint's name, and each worker loads that once.
     analyzer = Analyzer.from_pretrained(checkpoint, device="cpu")
     reviews = ray.data.read_csv(source) if source.endswith(".csv") else ray.data.read_parquet(source)
-    judged = reviews.repartition(int(workers)).map_batches(
-        judge, fn_kwargs={"analyzer": analyzer}, batch_format="pandas", batch_size=512
-    )
+    judged = reviews.map_batches(judge, fn_kwargs={"analyzer": analyzer}, batch_format="pandas", batch_size=512)
     judged.write_parquet(output, mode=ray.data.SaveMode.ERROR)
 
 

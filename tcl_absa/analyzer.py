@@ -130,7 +130,9 @@ class Analyzer:
         frame = pd.DataFrame([row for _, row in rows], index=[at for at, _ in rows], columns=columns)
         if isinstance(texts, pd.Series):
             frame.index = texts.index.take([at for at, _ in rows])
-        return frame.astype({"mention_start": "Int64", "mention_end": "Int64"})
+        # The same types whether or not anything was found, so that the frames of several batches go together.
+        kinds = {int: "Int64", float: "float64", str: pd.Series([""]).dtype}
+        return frame.astype({name: kinds[kind] for name, kind in result_columns(self.labels).items()})
 
     def explain(self, text: str, mention: Mention) -> list[WordEffect]:
         """For a mention that was found in `text`, each word of its context and how far masking it moves the result."""

@@ -128,3 +128,8 @@ def test_it_works_beside_a_users_own_preprocessing_module(checkpoint, tmp_path):
         "-c", f"{code}; print(json.dumps(r.status))", checkpoint, SENTENCE, cwd=tmp_path, PYTHONPATH=ROOT
     )
     assert json.loads(printed) == "ok"
+
+
+def test_a_frame_without_mentions_has_the_same_types(analyzer):
+    empty, full = analyzer.to_dataframe([""]), analyzer.to_dataframe([SENTENCE])
+    assert empty.dtypes.to_dict() == full.dtypes.to_dict() and empty["prediction"].isna().all()
