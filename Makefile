@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# pip compiles nothing here, so Python must be free to keep the few modules that it compiles on import.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test test-slow test-xla lint results
 
