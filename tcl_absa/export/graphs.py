@@ -56,8 +56,9 @@ def _trace(model: TCLModel, call: Callable[..., Tensor], inputs: dict[str, Tenso
         verbose=False,
     )
     assert program is not None
-    for part in (program.model.graph, *program.model.graph.all_nodes()):
-        part.metadata_props.clear()  # stack traces, with this machine's paths
+    program.model.graph.metadata_props.clear()
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()  # stack traces, with local paths
     program.save(path)
 
 

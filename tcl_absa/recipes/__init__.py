@@ -118,7 +118,7 @@ def _checked(values: dict[str, Any], source: str) -> dict[str, Any]:
             raise ValueError(f"{source}: there is no setting {name!r}. {hint}")
         kind = type(_DEFAULTS[name])
         if kind is dict:
-            weights = value.values() if isinstance(value, dict) else [None]
+            weights: Any = value.values() if isinstance(value, dict) else [None]
             if not all(type(weight) in (int, float) and 0 <= weight <= 100 for weight in weights):
                 raise ValueError(f"{source}: {name} takes a number from 0 to 100 for each dataset, as {name}.mams=0.5.")
         elif kind is float and type(value) is int:
