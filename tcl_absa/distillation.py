@@ -1,6 +1,6 @@
 """Learning from another checkpoint: its probabilities for the training aspects, and its labels for raw reviews."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from preprocessing.corpora import Source
 from preprocessing.examples import Corpus, Example, ReadOptions, Span
 from preprocessing.labels import normalise_label
 
-from .checkpoints import load_checkpoint
+from .checkpoints import load_checkpoint, weights_sha256
 from .console import progress_bar, say
 from .prediction.chunks import read_in_chunks
 from .prediction.inputs import InputChoice, ReviewFile
@@ -43,7 +43,15 @@ class Teacher:
         self.unlabelled = unlabelled
         # Its own data passes its credit on to the student.
         self.about: dict[str, Any] = {"name": checkpoint.name, "data": checkpoint.data_history}
+        self.about["weights_sha256"] = weights_sha256(checkpoint.folder)
+        self.labels = list(map(normalise_label, self.reader.labels))
         self._judged: dict[tuple[str, CharSpan], list[float]] = {}
+
+    def check_labels(self, labels: Iterable[str]) -> None:
+        if unknown := sorted(set(map(normalise_label, labels)) - set(self.labels)):
+            raise ValueError(
+                f"The data has the labels {', '.join(unknown)}, but the teacher's are {', '.join(self.labels)}."
+            )
 
     def label_reviews(self, options: ReadOptions) -> Source:
         """The unlabelled file, with the aspects that the teacher finds and the labels that it gives them."""
@@ -71,10 +79,7 @@ class Teacher:
 
     def add_probabilities(self, rows: Sequence[Row], labels: Sequence[str]) -> None:
         """Give each row the teacher's probabilities, in the order of `labels`."""
-        known = list(map(normalise_label, self.reader.labels))
-        if not set(map(normalise_label, labels)) <= set(known):
-            raise ValueError(f"The data's labels are {', '.join(labels)}, but the teacher's are {', '.join(known)}.")
-        order = [known.index(normalise_label(label)) for label in labels]
+        order = [self.labels.index(normalise_label(label)) for label in labels]
         keyed = [[(row["text"], (start, end)) for start, end in row["spans"]] for row in rows]
         waiting = [keys for keys in keyed if any(key not in self._judged for key in keys)]
         say(f"The teacher judges {sum(map(len, waiting)):,} training aspects.")

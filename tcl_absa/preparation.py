@@ -59,8 +59,11 @@ class DataChoice:
         if self.files:
             parts = {split: read_labelled(path, self.options) for split, path in self.files.items()}
             sources.append(Source(self.files[splits[0]].name, parts))
-        if self.teacher is not None and self.teacher.unlabelled is not None:
-            sources.append(self.teacher.label_reviews(self.options))
+        if self.teacher is not None:
+            for part in (part for source in sources for part in source.splits.values()):
+                self.teacher.check_labels(_label_counts(part.examples))
+            if self.teacher.unlabelled is not None:
+                sources.append(self.teacher.label_reviews(self.options))
         if len({source.name for source in sources}) < len(sources):
             raise ValueError(f"Two of the sources have one name: {', '.join(source.name for source in sources)}.")
         if not any(splits[0] in source.splits for source in sources):
@@ -88,11 +91,15 @@ def prepare_features(choice: DataChoice, recipe: Recipe, start: Checkpoint | Non
     dev = _pooled(devs)
     held_out = [*dev, *_pooled(tests)]
     taught = {source.name for source in sources if is_model_labelled(source)}
-    if len(trains) > 1:
-        # One labelled set keeps all of its sentences, so that its runs with and without a teacher compare.
+    for_transfer = {name: examples for name, examples in tests.items() if name not in trains and is_for_training(name)}
+    if len(trains) > 1 or for_transfer:
+        # A set that is trained alone keeps its overlap with its own test set, as in every published run on it.
         cleaned = trains.keys() if len(trains.keys() - taught) > 1 else taught
         before = len(_pooled(trains))
-        trains |= {name: without_overlap(trains[name], held_out) for name in cleaned}
+        trains = {
+            name: without_overlap(examples, held_out if name in cleaned else _pooled(for_transfer))
+            for name, examples in trains.items()
+        }
         data["overlap_removed"] = before - len(_pooled(trains))
         say(f"{data['overlap_removed']} training sentences were removed because a dev or test set has them.")
     train = _pooled(trains)
@@ -101,7 +108,7 @@ def prepare_features(choice: DataChoice, recipe: Recipe, start: Checkpoint | Non
         say(f"Warning: {shared} of {len(dev)} dev texts are also training texts, which flatters the dev scores.")
     data |= {"train_aspects": count_aspects(train), "dev_aspects": count_aspects(dev)}
 
-    labels = _choose_labels(train, dev, start)
+    labels = _choose_labels(train, dev, start, choice.teacher.labels if choice.teacher and taught else [])
     for name, examples in tests.items():
         label_ids(_label_counts(examples), labels, source=f"The test set of {name}")
     if any(example.parse for example in train):
@@ -184,15 +191,17 @@ def _label_counts(examples: Sequence[Example]) -> Counter[str]:
     return Counter(span.label for example in examples for span in example.spans if span.label is not None)
 
 
-def _choose_labels(train: Sequence[Example], dev: Sequence[Example], start: Checkpoint | None) -> list[str]:
+def _choose_labels(
+    train: Sequence[Example], dev: Sequence[Example], start: Checkpoint | None, taught: Sequence[str]
+) -> list[str]:
     counts = _label_counts(train)
-    labels = order_labels([*counts, *_label_counts(dev)])
+    labels = order_labels([*counts, *_label_counts(dev), *taught])
     if len(counts) < 2:
         raise ValueError(f"Every training aspect is labelled {next(iter(counts))!r}. Add rows of another class.")
     if len(labels) > _MAX_LABELS:
         raise ValueError(f"There are {len(labels)} labels, such as {labels[0]!r}. Is --label-column the right one?")
     say("Training labels: " + ", ".join(f"{label} {counts[label]:,}" for label in labels) + ".")
-    if rare := [label for label in labels if counts[label] < 3]:
+    if rare := [label for label in labels if counts[label] < 3 and label not in taught]:
         say(f"Warning: under 3 training rows have the label {', '.join(rare)}. Correct it if it is a typing slip.")
     own = start.model.config.label_names if start else []
     return own if set(map(normalise_label, own)) == set(labels) else labels

@@ -42,15 +42,27 @@ class SavedFeatures:
     def __init__(self, folders: Sequence[Path]) -> None:
         self.manifests = {folder: read_manifest(folder) for folder in folders}
         self.datasets = list(dict.fromkeys(map(_dataset, self.manifests.values())))
+        self.recipes = list(dict.fromkeys(manifest["recipe"]["name"] for manifest in self.manifests.values()))
         self.variants = [Variant(name) for name in map(_taught, self.manifests.values()) if name]
 
-    def __call__(self, cell: Cell) -> Path:
-        wanted = _settings(cell.recipe.to_dict())
+    def data(self, cell: Cell) -> dict[str, Any] | None:
+        """What the cell's run record must say of its data."""
+        return next((self.manifests[folder]["data"] for folder in self._fitting(cell)), None)
+
+    def _fitting(self, cell: Cell) -> list[Path]:
         taught = cell.variant.name if cell.variant in self.variants else None
-        for folder, manifest in self.manifests.items():
-            if (_dataset(manifest), _taught(manifest), _settings(manifest["recipe"])) == (cell.dataset, taught, wanted):
-                return folder
-        settings = ", ".join(f"{name}={value}" for name, value in wanted.items() if value)
+        wanted = cell.dataset, taught, _settings(cell.recipe.to_dict())
+        held = self.manifests.items()
+        folders = [path for path, own in held if (_dataset(own), _taught(own), _settings(own["recipe"])) == wanted]
+        for other in folders[1:]:
+            if self.manifests[other]["data"] != self.manifests[folders[0]]["data"]:
+                raise ValueError(f"{folders[0]} and {other} both fit {cell.title}. Give each a benchmark of its own.")
+        return folders
+
+    def __call__(self, cell: Cell) -> Path:
+        if folders := self._fitting(cell):
+            return folders[0]
+        settings = ", ".join(f"{name}={value}" for name, value in _settings(cell.recipe.to_dict()).items() if value)
         raise ValueError(f"None of --features holds {cell.dataset} prepared with {settings}.")
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from preprocessing.corpora import is_for_training
 
-from ..checkpoints import read_record_file
+from ..checkpoints import find_checkpoint, read_record, read_record_file, weights_sha256
 from ..hub.saving import without_local_path
 from ..recipes import PATH_SETTINGS, Recipe, load_recipe
 from ..training.models import for_fine_tuning
@@ -55,26 +55,39 @@ class Cell:
     def record_path(self, output: Path) -> Path:
         return self.path(output, RECORDS, ".json")
 
-    def is_done(self, output: Path) -> bool:
-        """A record of other settings is an error: in a table it would pass for this cell."""
+    @property
+    def start(self) -> str | None:
+        return self.variant.start and self.variant.start.replace("{seed}", str(self.seed))
+
+    def _start_sha256(self) -> str | None:
+        return self.start and weights_sha256(find_checkpoint(self.start))
+
+    def is_done(self, output: Path, data: dict[str, Any] | None = None) -> bool:
+        """A record of other settings, or of other `data`, is an error: in a table it would pass for this cell."""
         if not (path := self.record_path(output)).is_file():
             return False
         record = read_record_file(path)
         saved, wanted = Recipe.from_dict({}).to_dict() | record["recipe"], self.recipe.to_dict()
         wanted |= {name: without_local_path(wanted[name]) for name in PATH_SETTINGS}
         idle = _MECHANICS + (() if len(_training_sets(self.dataset)) > 1 else _FOR_SEVERAL_SETS)
-        if changed := [name for name, value in wanted.items() if saved[name] != value and name not in idle]:
+        changed = [name for name, value in wanted.items() if saved[name] != value and name not in idle]
+        changed += ["the data or the teacher"] * (data not in (None, record["data"]))
+        changed += ["--from"] * (record["cell"].get("start_sha256") != self._start_sha256())
+        if changed:
             raise ValueError(
                 f"{path} was run with other settings: {', '.join(changed)}. Pass --overwrite, or choose another folder."
             )
         lacks_test = record["cell"]["dev_only"] and not self.dev_only
         lacks_watch = self.best_of_test and not self.dev_only and "test" not in record["history"][0]
-        lacks_checkpoint = self.keeps_checkpoint and not self.path(output, "checkpoints").is_dir()
+        kept = read_record(self.path(output, "checkpoints")) or {}
+        lacks_checkpoint = self.keeps_checkpoint and kept.get("history") != record["history"]
         return not (lacks_test or lacks_watch or lacks_checkpoint)
 
     def stamped(self, record: dict[str, Any]) -> str:
         """The text of this cell's record file."""
         cell = {"dataset": self.dataset, "variant": self.variant.name, "dev_only": self.dev_only}
+        if self.start:
+            cell["start_sha256"] = self._start_sha256()
         return json.dumps({**record, "cell": cell}, separators=(",", ":")) + "\n"
 
 
@@ -93,9 +106,12 @@ class Grid:
         variants = {variant.name: variant for variant in (Variant(FULL), *self.variants)}.values()
         for seed, name, dataset, variant in product(range(self.seeds), self.recipes, self.datasets, variants):
             recipe = load_recipe(name, ",".join(_training_sets(dataset))).changed(self.common)
+            try:
+                varied = (for_fine_tuning(recipe) if variant.start else recipe).changed(variant.changes)
+            except ValueError as error:
+                raise ValueError(f"The variant {variant.name} doesn't fit the recipe {name}: {error}") from error
             if not variant.is_idle(recipe):
-                recipe = for_fine_tuning(recipe) if variant.start else recipe
-                cells.append(Cell(recipe.changed(variant.changes), dataset, variant, seed, **self.switches))
+                cells.append(Cell(varied, dataset, variant, seed, **self.switches))
         if len({(cell.title) for cell in cells}) < len(cells):
             raise ValueError("Two recipes or two datasets have the same name, so their results would be mixed up.")
         return cells

@@ -1,7 +1,7 @@
 """A benchmark's table, as Markdown, CSV and LaTeX."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -92,9 +92,9 @@ def _number_rows(lines: Sequence[_Line]) -> Iterator[list[Any]]:
                 yield [*line.key, name, len(figure), *rounded]
 
 
-def write_tables(cells: Sequence[Cell], output: Path) -> str:
-    """Write the table of these cells from their records, and return its Markdown."""
-    paths = (cell.record_path(output) for cell in cells)
+def write_tables(cells: Sequence[Cell], output: Path, failed: Collection[str]) -> str:
+    """Write the table of these cells from their records, and return its Markdown. A failed one's record is stale."""
+    paths = (cell.record_path(output) for cell in cells if cell.title not in failed)
     lines = list(_lines(cells, Results(path for path in paths if path.is_file())))
     rows, note = _text_rows(lines), _NOTE + _BEST_NOTE * cells[0].best_of_test
     markdown, csv, latex = (output / name for name in TABLE_FILES)

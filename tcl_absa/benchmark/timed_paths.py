@@ -18,6 +18,7 @@ from ..prediction.chunks import read_in_chunks
 from ..prediction.columns import result_columns, result_rows
 from ..prediction.writers import Column, write_rows
 from ..preparation import DataChoice, load_encoder_part
+from ..training.models import vocabularies
 from .stopwatch import Stopwatch
 
 _BATCH_SIZE = 32
@@ -29,6 +30,7 @@ class Workload:
     texts: list[str]  # every sentence, with aspects or without
     aspects: list[tuple[str, CharSpan, str]]  # text, span and label
     rows: list[Row] | None = None  # ready features, which leave only the model to be timed
+    vocabularies: tuple[Any, ...] = ()  # of those rows
 
     @classmethod
     def from_dataset(cls, choice: DataChoice) -> "Workload":
@@ -47,7 +49,7 @@ class Workload:
             for row in rows
             for (start, end), label in zip(row["spans"], row["labels"], strict=True)
         ]
-        return cls(name, [row["text"] for row in rows], aspects, rows)
+        return cls(name, [row["text"] for row in rows], aspects, rows, vocabularies(features.tokenizer))
 
 
 def _forget_pieces(tokenizer: Any) -> None:
@@ -97,6 +99,8 @@ class OurModel:
 
     def __init__(self, name: str, workload: Workload, precision: str, token: str | None) -> None:
         self.reader = load_checkpoint(name, token=token, exports=True).reader(precision=precision)
+        if workload.rows is not None and workload.vocabularies != vocabularies(self.reader.tokenizer):
+            raise ValueError(f"The features were prepared with other word pieces or relations than {name} has.")
         self.workload = workload
         can_find = self.reader.finds_aspects and workload.rows is None
         self.modes: Sequence[str] = ("aspects given", *["finding the aspects"] * can_find)

@@ -21,6 +21,9 @@ from preprocessing.feature_files import Features
 
 from ..checkpoints import load_checkpoint
 from ..console import say
+from ..hub.saving import without_local_path
+from ..recipes import PATH_SETTINGS
+from ..training.models import check_recipe_fits, checkpoint_recipe
 from ..training.run import Run, train
 from .grid import Cell
 
@@ -45,13 +48,16 @@ def _run_cell(cell: Cell, features: Path, output: Path, overwrite: bool) -> str:
     with log.open("a", buffering=1, encoding="utf-8") as file, redirect_stderr(file):
         try:
             data = Features.load(features)
-            start = cell.variant.start and load_checkpoint(cell.variant.start.replace("{seed}", str(cell.seed)))
+            start = load_checkpoint(cell.start) if cell.start else None
+            if start:
+                own = {name: without_local_path(getattr(cell.recipe, name)) for name in PATH_SETTINGS}
+                check_recipe_fits(cell.recipe.changed(own), checkpoint_recipe(start).to_dict(), weights=True)
             run = Run(
                 cell.recipe,
                 replace(data, tests={}) if cell.dev_only else data,
                 cell.path(output, "checkpoints"),
                 cell.seed,
-                start or None,
+                start,
                 resume=not overwrite,
                 overwrite=True,
                 watches_tests=cell.best_of_test and not cell.dev_only,
@@ -100,7 +106,7 @@ def run_cells(
         try:
             finished = wait(running, return_when=FIRST_COMPLETED).done
         except KeyboardInterrupt:
-            say("Stopped. Repeat the command to go on.")
+            say(f"Stopped. Repeat the command{', without --overwrite,' * overwrite} to go on.")
             for child in multiprocessing.active_children():
                 child.terminate()
             raise

@@ -19,7 +19,7 @@ _COMMON_OPTIONS = ("speed", "output", "dataset", "features", "data_dir", "token"
 def benchmark(
     context: Context,
     output: Annotated[Path | None, Option(help="The folder for the run records and the tables.")] = None,
-    recipe: Annotated[Names, Option(metavar="NAME|FILE", help="Recipes, with commas; base by default.")] = None,
+    recipe: Annotated[Names, Option(metavar="NAME|FILE", help="With commas; else that of --features, or base.")] = None,
     dataset: Annotated[Names, Option(metavar="NAME", help="Datasets, with commas; A+B trains on both.")] = None,
     features: Annotated[list[Path] | None, Option(help="An output of `prepare`; can be repeated.")] = None,
     seeds: Annotated[int, Option(min=1, help="How many seeds, counted from 0.")] = 3,
@@ -54,6 +54,8 @@ def benchmark(
         and context.params[str(each.name)] not in (each.default, ())
     }
     o.refuse("with --speed" if speed else "without --speed", given)
+    if output is not None and output.is_file():
+        raise ValueError(f"{output} is a file, but --output names a folder.")
     if speed:
         _time(context.params)
         return
@@ -70,16 +72,16 @@ def benchmark(
 
     saved = SavedFeatures(features or [])
     cells = make_grid(context.params, saved).cells()
-    waiting = [cell for cell in cells if overwrite or not cell.is_done(output)]
+    waiting = [cell for cell in cells if overwrite or not cell.is_done(output, saved.data(cell))]
     output.mkdir(parents=True, exist_ok=True)
     say(f"{len(cells) - len(waiting)} of {len(cells)} cells are done. Logs go to {output / 'logs'}.")
     with tempfile.TemporaryDirectory() as scratch:
         source = saved if features else FreshFeatures(DataChoice(data_dir=data_dir, token=token), Path(scratch))
         failures = run_cells(waiting, source, output, jobs=jobs, overwrite=overwrite)
-    print(write_tables(cells, output))
+    print(write_tables(cells, output, failures))
     if failures:
         title, reason = next(iter(failures.items()))
-        raise ValueError(f"{len(failures)} cells failed; repeat the command to try them again. {title}: {reason}")
+        raise ValueError(f"{len(failures)} cells failed, and only they run again next time. {title}: {reason}")
 
 
 def _time(given: dict[str, Any]) -> None:
@@ -124,4 +126,4 @@ def make_grid(given: dict[str, Any], saved: Any) -> Any:
     switches = {name: given[name] for name in ("dev_only", "best_of_test")}
     switches["keeps_checkpoint"] = given["keep_checkpoints"]
     datasets = names("dataset") or saved.datasets
-    return Grid(names("recipe") or ["base"], datasets, given["seeds"], variants, common, switches)
+    return Grid(names("recipe") or saved.recipes or ["base"], datasets, given["seeds"], variants, common, switches)

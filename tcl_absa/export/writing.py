@@ -21,7 +21,7 @@ from .runtime import OnnxModel
 
 _TRACED_ROWS = 3
 _CHECKED_SIZES = (1, 2, 7, 16, 33)  # none of them the traced one
-_FP32_LIMIT = 1e-3  # beyond it the graph is wrong, not rounded
+_FP32_LIMIT = 1e-3  # beyond it the graph is wrong, not rounded; a usual gap is 1e-5
 _INT8_AGREEMENT = 0.95
 
 

@@ -59,7 +59,7 @@ def check_recipe_fits(recipe: Recipe, made_with: dict[str, Any], *, weights: boo
 def build_model(recipe: Recipe, features: Features, start: Checkpoint | None) -> TCLModel:
     settings = {**recipe.model, "id2label": dict(enumerate(features.labels))}
     is_taught = settings["span_weight"] > 0 and any(row["complete"] for row in features.train)
-    if start is not None and _pieces(start.tokenizer) != _pieces(features.tokenizer):
+    if start is not None and vocabularies(start.tokenizer) != vocabularies(features.tokenizer):
         raise ValueError(f"The features were prepared with other word pieces or relations than {start.name} has.")
     had_head = start is not None and start.model.span_head is not None
     if settings["finds_aspects"] and not is_taught:
@@ -75,7 +75,8 @@ def build_model(recipe: Recipe, features: Features, start: Checkpoint | None) ->
     return model
 
 
-def _pieces(tokenizer: TCLTokenizer) -> tuple[Any, ...]:
+def vocabularies(tokenizer: TCLTokenizer) -> tuple[Any, ...]:
+    """What the ids in features mean."""
     return tokenizer.get_vocab(), tokenizer.settings
 
 

@@ -1,17 +1,24 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import pytest
+from accelerate.state import AcceleratorState
 from scipy import stats
 
+from tcl_absa.benchmark.features import SavedFeatures
 from tcl_absa.benchmark.grid import Grid
 from tcl_absa.benchmark.results import Figure
 from tcl_absa.benchmark.stopwatch import Stopwatch
-from tcl_absa.benchmark.variants import ABLATIONS, changed_variant, named_variant
+from tcl_absa.benchmark.tables import write_tables
+from tcl_absa.benchmark.timed_paths import OurModel, Workload
+from tcl_absa.benchmark.variants import ABLATIONS, Variant, changed_variant, named_variant
+from tcl_absa.benchmark.workers import _run_cell
 from tests.support import ROOT, read_csv
 
 
@@ -21,14 +28,25 @@ def records(folder):
 
 @pytest.fixture(scope="module")
 def grid(recipe, features, tmp_path_factory):
-    """A benchmark from saved features that was killed after its first cell, and has one variant that diverges."""
+    """A benchmark from saved features that was killed in the middle of its second cell."""
     folder = tmp_path_factory.mktemp("benchmark")
-    arguments = ["benchmark", "--recipe", recipe, "--features", features, "--seeds", 2, "--output", folder]
+    (folder / "saving.toml").write_text(f'extends = "{recipe.as_posix()}"\nsave_seconds = 0')
+    arguments = [
+        "benchmark",
+        "--recipe",
+        folder / "saving.toml",
+        "--features",
+        features,
+        "--seeds",
+        2,
+        "--output",
+        folder,
+    ]
     arguments += ["--ablation", "no-dual", "--baseline", "pooling", "--best-of-test", "--epochs", 3]
     command = [sys.executable, "run_absa.py", *map(str, arguments)]
     process = subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE)
-    while not records(folder) and process.poll() is None:
-        time.sleep(0.02)
+    while not list(folder.glob("checkpoints/*/*/no-dual.*/state.safetensors")) and process.poll() is None:
+        time.sleep(0.005)
     os.kill(process.pid, signal.SIGKILL)
     process.communicate(timeout=60)  # the pipe closes only when the worker has gone too
     return folder, arguments, records(folder)
@@ -40,6 +58,7 @@ def test_a_killed_benchmark_goes_on_and_a_failed_cell_stops_no_other(grid, cli):
     result = cli(*arguments, "--set", "encoder=elsewhere", "--jobs", 2, fails="2 cells failed")
     after = records(folder)
     assert len(after) == 6 and {name: after[name] for name in before} == before
+    assert "Resuming after step" in (folder / "logs/saving/sample/no-dual.seed0.log").read_text()
     assert f"{len(before)} of 8 cells are done" in result.err and "not run" in result.out
 
     table = {(row["variant"], row["metric"]): row for row in read_csv(folder / "table.csv")}
@@ -82,6 +101,38 @@ def test_a_dev_only_benchmark_prepares_its_features_and_survives_a_diverging_cel
     )
 
 
+def test_what_another_run_left_never_passes_for_a_cell(grid, features, checkpoint, tmp_path):
+    record, saved = grid[2]["full.seed0.json"], SavedFeatures([features])
+    full, tuned = Grid(
+        [str(grid[1][2])], ["sample"], 1, [Variant("tuned", start=str(checkpoint))], {"epochs": 3}
+    ).cells()
+    for cell in (full, tuned):
+        cell.record_path(tmp_path).parent.mkdir(parents=True, exist_ok=True)
+        cell.record_path(tmp_path).write_text(cell.stamped(record))
+        assert cell.is_done(tmp_path, saved.data(cell))
+    with pytest.raises(ValueError, match="the data or the teacher"):
+        full.is_done(tmp_path, {**saved.data(full), "teacher": {}})
+    with pytest.raises(ValueError, match="--from"):
+        replace(tuned, variant=Variant("tuned", start=str(ROOT / "tests/formats/1/checkpoint"))).is_done(tmp_path)
+    shutil.copytree(checkpoint, full.path(tmp_path, "checkpoints"))
+    assert not replace(full, keeps_checkpoint=True).is_done(tmp_path)
+    assert "not run" in write_tables([full], tmp_path, [full.title]) and "not run" not in write_tables(
+        [full], tmp_path, []
+    )
+
+    assert _run_cell(tuned, features, tmp_path, True).startswith("dev accuracy")
+    AcceleratorState._reset_state(reset_partial_state=True)
+    with pytest.raises(ValueError, match="scale_biaffine"):
+        _run_cell(replace(tuned, recipe=tuned.recipe.changed({"scale_biaffine": False})), features, tmp_path, True)
+
+
+def test_timing_refuses_the_features_of_another_tokenizer(features, checkpoint):
+    workload = Workload.from_features(features)
+    assert OurModel(str(checkpoint), workload, "fp32", None).run("aspects given", slice(1))
+    with pytest.raises(ValueError, match="other word pieces"):
+        OurModel(str(ROOT / "tests/formats/1/checkpoint"), workload, "fp32", None)
+
+
 def test_differences_are_paired_by_seed_with_students_interval():
     ours, theirs = Figure({0: 80.0, 1: 83.0, 2: 81.0, 3: 50.0}), Figure({0: 79.0, 1: 81.5, 2: 80.5})
     expected = stats.ttest_rel([80.0, 83.0, 81.0], [79.0, 81.5, 80.5]).confidence_interval()
@@ -108,6 +159,8 @@ def test_a_variant_can_change_several_settings():
         (["--dataset", "sample", "--set", "epoch=1"], "Did you mean epochs"),
         (["--dataset", "sample", "--repeats", 2], "--repeats can't be used without --speed"),
         (["--speed", "--ablations"], "--ablations can't be used with --speed"),
+        (["--dataset", "sample", "--recipe", "paper-glove", "--baseline", "spc"], "spc doesn't fit the recipe"),
+        (["--dataset", "sample", "--output", __file__], "is a file"),
         (["--speed"], "needs at least one --checkpoint"),
         (["--dataset", "nonesuch"], "Unknown dataset"),
         ([], "Give --dataset"),

@@ -135,6 +135,10 @@ def test_several_datasets_lose_their_overlap_and_are_scored_apart(folders, recip
     data = Features.load(tmp_path / "transfer")
     assert {row["source"] for row in data.train + data.dev} == {"a"} and list(data.tests) == ["a", "b"]
 
+    cli("prepare", "--recipe", recipe, "--dataset", f"{folders[1]},{folders[0]}:test", "--output", tmp_path / "back")
+    data = Features.load(tmp_path / "back")
+    assert not {row["text"].lower() for row in data.tests["a"]} & {row["text"].lower() for row in data.train}
+
 
 def test_a_teacher_labels_reviews_and_its_student_credits_it(checkpoint, analyzer, recipe, cli, tmp_path):
     texts = [example.text for example in sample_examples()]
@@ -158,6 +162,14 @@ def test_a_teacher_labels_reviews_and_its_student_credits_it(checkpoint, analyze
     losses = [epoch["losses"]["teacher"] for epoch in read_record(tmp_path / "student")["history"]]
     assert losses[-1] < losses[0] and "agreement with the teacher" in warned
     assert "model-labelled by checkpoint" in (tmp_path / "student/README.md").read_text()
+
+
+def test_a_student_keeps_a_label_that_its_teacher_gave_to_no_review(checkpoint, recipe, cli, tmp_path):
+    polar = [[e.text] for e in sample_examples() if e.spans and all(span.label != "neutral" for span in e.spans)]
+    reviews = write_csv(tmp_path / "reviews.csv", [["review"], *polar[:30]])
+    taught = ["--recipe", recipe, "--teacher", checkpoint, "--unlabelled", reviews]
+    assert "neutral 0," in cli("prepare", *taught, "--output", tmp_path / "features").err
+    assert Features.load(tmp_path / "features").labels == list(DEFAULT_LABELS)
 
 
 def test_the_distillation_loss_is_zero_only_in_agreement():
