@@ -70,8 +70,6 @@ def main(folder: str, sentences: str | None = None) -> None:
     recipe = Recipe.from_dict(features.recipe).changed({"epochs": EPOCHS})
     with tempfile.TemporaryDirectory() as scratch:
         sides = {"pair classifier": pair_classifier(features, recipe, scratch), "ours": ours(features, recipe, scratch)}
-        if HAS_GPU:
-            sides["ours, static_shapes"] = ours(features, recipe.changed({"static_shapes": True}), scratch)
         seconds: dict[str, list[float]] = {name: [] for name in sides}
         for epoch in range(EPOCHS):
             for name, run_epoch in sides.items():

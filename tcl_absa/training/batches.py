@@ -62,12 +62,6 @@ def plan_epochs(rows: TrainingRows, recipe: Recipe, seed: int) -> list[list[list
     return plan
 
 
-def _snug_shape(shape: Shape, aspects: int) -> Shape:
-    """A CUDA graph is quick to record, so it can afford more shapes than XLA, with less padding."""
-    length = 16 * math.ceil(max(shape.pieces, shape.words) / 16)
-    return Shape(8 * math.ceil(shape.sentences / 8), length, aspects, length)
-
-
 def round_up_shape(shape: Shape) -> Shape:
     """Each side to a power of two, so that XLA compiles few programs."""
 
@@ -88,7 +82,7 @@ class Sharder:
         self, rows: TrainingRows, steps: Sequence[list[int]], *, pad_token_id: int, rank: int, size: int, static: bool
     ) -> None:
         self.rows, self.pad_token_id, self.rank, self.size = rows, pad_token_id, rank, size
-        self.counts, self.is_snug = None, False
+        self.counts = None
         if static:
             shares = [batch[each::size] for batch in steps for each in range(size)]
             aspects = max(sum(rows.size(index).aspects for index in share) for share in shares)
@@ -100,9 +94,7 @@ class Sharder:
         own = everyones[self.rank :: self.size]
         rows = own or [{name: [] for name in self.rows[0]}]
         shape = None
-        if self.counts and self.is_snug:
-            shape = _snug_shape(shape_of(everyones), self.counts["aspects"])
-        elif self.counts:
+        if self.counts:
             length = round_up_shape(shape_of(everyones)).pieces
             shape = Shape(pieces=length, words=length, **self.counts)
         tensors = collate(rows, pad_token_id=self.pad_token_id, shape=shape)

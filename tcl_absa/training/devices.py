@@ -63,7 +63,7 @@ def _peak_rate(name: str, model: TCLModel, recipe: Recipe) -> float:
     return recipe.learning_rate * recipe.layer_decay ** (layers - depth)
 
 
-def make_optimizer(model: TCLModel, recipe: Recipe, device: torch.device, *, graphed: bool) -> torch.optim.Optimizer:
+def make_optimizer(model: TCLModel, recipe: Recipe, device: torch.device) -> torch.optim.Optimizer:
     """Adam's weight decay is the L2 term of Eq 19, on every parameter; AdamW's spares biases and norms."""
     groups: dict[tuple[float, float], list[Any]] = {}
     for name, parameter in model.named_parameters():
@@ -73,25 +73,16 @@ def make_optimizer(model: TCLModel, recipe: Recipe, device: torch.device, *, gra
     kind = torch.optim.Adam if recipe.optimizer == "adam" else torch.optim.AdamW
     return kind(
         [
-            {
-                "params": members,
-                "lr": torch.tensor(rate, device=device) if graphed else rate,
-                "peak_lr": rate,
-                "weight_decay": decay,
-            }
+            {"params": members, "lr": rate, "peak_lr": rate, "weight_decay": decay}
             for (rate, decay), members in groups.items()
         ],
         fused=device.type in ("cpu", "cuda"),
-        capturable=graphed,
     )
 
 
 def set_rates(optimizer: torch.optim.Optimizer, factor: float) -> None:
     for group in optimizer.param_groups:
-        if isinstance(group["lr"], torch.Tensor):  # a CUDA graph reads it in place
-            group["lr"].fill_(group["peak_lr"] * factor)
-        else:
-            group["lr"] = group["peak_lr"] * factor
+        group["lr"] = group["peak_lr"] * factor
 
 
 def rate_factor(recipe: Recipe, step: int, total: int) -> float:

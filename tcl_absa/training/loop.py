@@ -25,7 +25,6 @@ from ..distillation import TEACHER_FIELD, distillation_loss
 from ..evaluation import RowResult, brief_scores, describe, run_rows
 from ..recipes import Recipe
 from .batches import Sharder, plan_epochs, round_up_shape
-from .cuda_graphs import GraphedSteps, can_use_graphs
 from .devices import end_xla_step, make_optimizer, rate_factor, seed_step, set_rates
 from .sampling import TrainingRows
 from .state import Progress, Weights, cpu_weights, load_state, save_state
@@ -64,10 +63,7 @@ class Loop:
             static=model.static_shapes,
         )
         self.wrapped = accelerator.prepare(model.train())  # a pretrained encoder comes in eval mode
-        graphed = can_use_graphs(model, accelerator)
-        self.optimizer = accelerator.prepare(make_optimizer(model, recipe, accelerator.device, graphed=graphed))
-        self.graphs = GraphedSteps(self._update) if graphed else None
-        self.sharder.is_snug = graphed
+        self.optimizer = accelerator.prepare(make_optimizer(model, recipe, accelerator.device))
         self.identity = {**recipe.to_dict(), "seed": seed, "data": features.fingerprint()}
         del self.identity["save_seconds"]
         self.progress = Progress()
@@ -112,7 +108,7 @@ class Loop:
             del batch["span_tags"]
         if not self.model.training:
             self.wrapped.train()
-        self._unread.append((self.graphs or self._update)(to_device(batch, accelerator.device)))
+        self._unread.append(self._update(to_device(batch, accelerator.device)))
         if self.is_xla:
             end_xla_step()
         self.progress.step += 1
@@ -137,7 +133,7 @@ class Loop:
     def evaluate(self, rows: Sequence[Row]) -> list[RowResult]:
         """Each row's result, once, on every process."""
         options: dict[str, Any] = {"pad_token_id": self.pad_token_id}
-        if self.model.static_shapes and self.graphs is None:
+        if self.model.static_shapes:
             options["fixed_shape"] = round_up_shape
         size, rank = self.accelerator.num_processes, self.accelerator.process_index
         if size == 1 or self.is_xla:  # XLA can't gather Python objects, so each process reads all rows

@@ -85,7 +85,7 @@ def test_a_neutral_bias_reaches_only_its_datasets_loss(features, workspace, toke
 
 def test_lower_layers_learn_more_slowly(workspace, tokenizers):
     model, recipe = make_model(workspace, tokenizers, "shared"), load_recipe("base").changed({"layer_decay": 0.5})
-    groups = make_optimizer(model, recipe, model.device, graphed=False).param_groups
+    groups = make_optimizer(model, recipe, model.device).param_groups
     rates = {parameter: group["lr"] for group in groups for parameter in group["params"]}
     parts = (model.encoder.embeddings, model.encoder.encoder.layer[0], model.classifier)
     expected = [{recipe.learning_rate / 2}, {recipe.learning_rate}, {recipe.head_learning_rate}]
