@@ -18,6 +18,7 @@ from ..hub.card import make_export_card
 from ..hub.saving import CARD_FILE, EXPORT_PATTERNS
 from .graphs import write_graphs
 from .runtime import OnnxModel
+from .smoothing import smoothed
 
 _TRACED_ROWS = 3
 _CHECKED_SIZES = (1, 2, 7, 16, 33)  # none of them the traced one
@@ -63,7 +64,8 @@ def export_checkpoint(source: Checkpoint, output: Path, *, int8: bool, overwrite
     traced = sorted(rows, key=lambda row: -len(row["relation_ids"]))[:_TRACED_ROWS]
     with atomic_folder(output) as folder:
         say("Exporting; this takes a minute or two.")
-        write_graphs(model, collate(traced, pad_token_id=tokenizer.pad_token_id), folder, int8=int8)
+        ready = smoothed(model, collate(rows[::6], pad_token_id=tokenizer.pad_token_id)) if int8 else model
+        write_graphs(ready, collate(traced, pad_token_id=tokenizer.pad_token_id), folder, int8=int8)
         model.config.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
         for code in folder.glob("*.py"):

@@ -9,6 +9,7 @@ from modeling_tcl.batching import collate
 from modeling_tcl.features import Passage
 from tcl_absa import Analyzer
 from tcl_absa.checkpoints import load_checkpoint
+from tcl_absa.export.smoothing import smoothed
 from tcl_absa.hub.saving import save_checkpoint
 from tests.support import ROOT, SENTENCE, make_model, run_cli, sample_examples
 
@@ -69,6 +70,22 @@ def test_int8_is_quantized_and_says_how_far_it_is(workspace, tokenizers, cli, tm
     assert 1e-6 < check["largest_logit_gap"] < 0.5 and f"{check['same_label']} of {check['aspects']}" in printed
     assert "MatMulInteger" in {node.op_type for node in onnx.load(tmp_path / "int8/encoder.onnx").graph.node}
     assert "service" in cli("predict", tmp_path / "int8", "--text", SENTENCE, "--aspect", "service").out
+
+
+@torch.no_grad()
+def test_smoothing_tames_a_loud_channel_and_changes_no_result(workspace, tokenizers):
+    model, batch = (
+        make_model(workspace, tokenizers, "bytes"),
+        tokenizers["bytes"](SENTENCE, "price", return_tensors="pt"),
+    )
+    model.encoder.encoder.layer[0].intermediate.dense.bias[0] = 1000
+    seen, logits = [], []
+    for each in (model, smoothed(model, batch)):
+        with each.encoder.encoder.layer[0].output.dense.register_forward_hook(lambda _, x, __: seen.append(x[0])):
+            logits.append(each(**batch).logits)
+    before, after = (inputs[..., 0].max() / inputs[..., 1:].max() for inputs in seen)
+    assert after < before / 20
+    torch.testing.assert_close(*logits, atol=1e-4, rtol=0)
 
 
 def test_an_export_that_differs_from_its_source_is_not_kept(export, checkpoint, cli, monkeypatch, tmp_path):
