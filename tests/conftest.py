@@ -118,7 +118,7 @@ def data_dir():
     return folder
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")  # an open page keeps a core busy
 def browser():
     from playwright.sync_api import sync_playwright
 

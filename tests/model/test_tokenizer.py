@@ -107,7 +107,7 @@ def test_a_long_text_keeps_a_window_around_a_late_aspect(tokenizers, kind):
 
 def test_a_sentence_is_parsed_once_and_only_when_needed(tokenizer, monkeypatch):
     parsed, run = [], tokenizer.parser._run
-    monkeypatch.setattr(tokenizer.parser, "_run", lambda texts: parsed.extend(texts) or run(texts))
+    monkeypatch.setattr(tokenizer.parser, "_run", lambda texts, tags: parsed.extend(texts) or run(texts, tags))
     text = "New tea, soup and rice."
     tokenizer([text, text], ["tea", "soup"])
     tokenizer(text, "rice")
