@@ -4,7 +4,7 @@ A *row* is one encoder input with all of the aspects that are judged from it: a 
 aspect of a sentence otherwise.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
@@ -23,8 +23,9 @@ ASPECT_FIELDS = ("relation_ids", "aspect_mask", "aspect_distances")  # [aspects,
 ENCODE_FIELDS = ("input_ids", "attention_mask", "token_type_ids", "pos_ids", "aspect_distances")
 JUDGE_FIELDS = ("word_starts", "word_ends", "relation_ids", "aspect_mask", "sentence_index")
 
-# Padded word pieces in a batch: few enough for a CPU that little of it is padding, or enough to fill a GPU.
-CPU_BATCH_PIECES, GPU_BATCH_PIECES = 768, 16384
+# The most word pieces in a padded batch, and the most padding among them. A CPU pays for each piece, and about as
+# much for a dozen as for one more batch; a GPU pays for the batches.
+_CPU_LIMITS, _GPU_LIMITS = (768, 32), (16384, 16384)
 # Without cuDNN's, which builds a new plan for each shape of batch.
 _GPU_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
@@ -76,6 +77,11 @@ def collate(rows: Sequence[Row], *, pad_token_id: int, shape: Shape | None = Non
     return batch
 
 
+def pick(batch: Mapping[str, torch.Tensor], fields: Sequence[str]) -> dict[str, torch.Tensor]:
+    """Those of `fields` that the batch has."""
+    return {name: batch[name] for name in fields if name in batch}
+
+
 def to_device(batch: dict[str, torch.Tensor], device: torch.device) -> dict[str, torch.Tensor]:
     """From pinned memory, a copy to a GPU doesn't make the host wait."""
     if device.type == "cuda":
@@ -83,22 +89,25 @@ def to_device(batch: dict[str, torch.Tensor], device: torch.device) -> dict[str,
     return {name: value.to(device) for name, value in batch.items()}
 
 
-def batches_by_length(lengths: Sequence[int], max_pieces: int) -> Iterator[list[int]]:
-    """Indices grouped by similar length, with at most `max_pieces` in a padded batch."""
+def batches_by_length(lengths: Mapping[int, int], max_pieces: int, max_padding: int) -> Iterator[list[int]]:
+    """The keys of `lengths`, grouped by similar length. Only a single row may exceed `max_pieces`."""
     batch: list[int] = []
-    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) + 1) * lengths[index] > max_pieces:
+    pieces = 0
+    for index, length in sorted(lengths.items(), key=lambda item: item[1]):
+        if batch and ((len(batch) + 1) * length > max_pieces or len(batch) * length - pieces > max_padding):
             yield batch
-            batch = []
+            batch, pieces = [], 0
         batch.append(index)
+        pieces += length
     if batch:
         yield batch
 
 
 def run_in_batches(rows: Sequence[Row], device: torch.device, work: Callable[[list[int]], None]) -> None:
     """Call `work` with the indices of each batch, without gradients. Out of GPU memory, the batches are halved."""
-    lengths, is_gpu = [len(row["input_ids"]) for row in rows], device.type == "cuda"
-    waiting = list(batches_by_length(lengths, GPU_BATCH_PIECES if is_gpu else CPU_BATCH_PIECES))
+    lengths, is_gpu = {index: len(row["input_ids"]) for index, row in enumerate(rows)}, device.type == "cuda"
+    max_pieces, max_padding = _GPU_LIMITS if is_gpu else _CPU_LIMITS
+    waiting = list(batches_by_length(lengths, max_pieces, max_padding))
     with torch.no_grad(), sdpa_kernel(_GPU_ATTENTION) if is_gpu else nullcontext():
         while waiting:
             try:
@@ -106,8 +115,8 @@ def run_in_batches(rows: Sequence[Row], device: torch.device, work: Callable[[li
             except torch.cuda.OutOfMemoryError:
                 if len(waiting[0]) == 1:
                     raise
-                left = [index for batch in waiting for index in batch]
+                left = {index: lengths[index] for batch in waiting for index in batch}
                 half = len(waiting[0]) * lengths[waiting[0][-1]] // 2
-                waiting = [[left[at] for at in batch] for batch in batches_by_length([lengths[i] for i in left], half)]
+                waiting = list(batches_by_length(left, half, max_padding))
             else:
                 del waiting[0]

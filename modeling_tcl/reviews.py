@@ -7,7 +7,7 @@ from typing import Literal
 
 import torch
 
-from .batching import ENCODE_FIELDS, JUDGE_FIELDS, Row, collate, run_in_batches, to_device
+from .batching import ENCODE_FIELDS, JUDGE_FIELDS, Row, collate, pick, run_in_batches, to_device
 from .features import AspectTooLongError, Featurizer, Passage
 from .model import TCLModel
 from .spans import MAX_TEXT_CHARS, CharSpan, Markers, encodable
@@ -111,10 +111,10 @@ class ReviewReader:
         return to_device(collate(rows, pad_token_id=self.pad_token_id), self.model.device)
 
     def _encode(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
-        return self.model.encode(**{name: batch[name] for name in ENCODE_FIELDS if name in batch})
+        return self.model.encode(**pick(batch, ENCODE_FIELDS))
 
     def _judge_rows(self, piece_states: torch.Tensor, batch: dict[str, torch.Tensor]) -> Iterator[list[float]]:
-        states = self.model.judge(piece_states, **{name: batch[name] for name in JUDGE_FIELDS})
+        states = self.model.judge(piece_states, **pick(batch, JUDGE_FIELDS))
         return iter(states.logits.float().softmax(dim=-1).tolist())
 
     def probabilities(self, rows: Sequence[Row]) -> list[Probabilities]:

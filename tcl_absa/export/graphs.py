@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from modeling_tcl import TCLModel
-from modeling_tcl.batching import ASPECT_FIELDS, ENCODE_FIELDS, JUDGE_FIELDS, WORD_FIELDS
+from modeling_tcl.batching import ASPECT_FIELDS, ENCODE_FIELDS, JUDGE_FIELDS, WORD_FIELDS, pick
 
 from . import ENCODER, JUDGE, SPAN_HEAD, import_onnx
 
@@ -69,9 +69,9 @@ def write_graphs(model: TCLModel, batch: dict[str, Tensor], folder: Path, *, int
     if model.config.encoding == "words":
         raise ValueError("export needs a Hugging Face encoder; this checkpoint has word vectors and a BiLSTM.")
     model.eval().static_shapes = True  # the encoder's mask is then built without a look at the data
-    sentences = {name: batch[name] for name in ENCODE_FIELDS if name in batch}
+    sentences = pick(batch, ENCODE_FIELDS)
     states = {"piece_states": model.encode(**sentences)}
-    aspects = {**states, **{name: batch[name] for name in JUDGE_FIELDS}}
+    aspects = {**states, **pick(batch, JUDGE_FIELDS)}
     with _quietly():
         _trace(model, model.encode, sentences, "piece_states", folder / ENCODER)
         _trace(model, lambda **inputs: model.judge(**inputs).logits, aspects, "logits", folder / JUDGE)

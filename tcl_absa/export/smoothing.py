@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from modeling_tcl import TCLModel
-from modeling_tcl.batching import ENCODE_FIELDS
+from modeling_tcl.batching import ENCODE_FIELDS, pick
 
 _SHARE = 0.7  # of the imbalance, which moves to the weights
 _LEAST_PEAK = 3.0  # a channel that is quiet in the sample may be loud in other text
@@ -26,7 +26,7 @@ def smoothed(model: TCLModel, sample: dict[str, Tensor]) -> TCLModel:
         peaks[layer] = inputs[0].abs().flatten(0, -2).amax(dim=0).maximum(peaks.get(layer, torch.tensor(_LEAST_PEAK)))
 
     hooks = [each.register_forward_pre_hook(note) for each in model.encoder.modules() if isinstance(each, nn.Linear)]
-    model.encode(**{name: sample[name] for name in ENCODE_FIELDS if name in sample})
+    model.encode(**pick(sample, ENCODE_FIELDS))
     for hook in hooks:
         hook.remove()
     for layer, peak in peaks.items():

@@ -6,7 +6,10 @@ import shutil
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
+from modeling_tcl.batching import batches_by_length
 from tcl_absa import Analyzer
 from tests.support import SENTENCE, run_python, sample_examples
 
@@ -52,6 +55,15 @@ def test_a_repeated_text_is_encoded_and_parsed_once(analyzer, aspects, monkeypat
 def test_the_tree_needs_no_tagger(parser):
     for fast, whole in zip(parser.parse(TEXTS, tags=False), parser.parse(TEXTS), strict=True):
         assert {**fast, "tags": whole["tags"]} == whole and not any(fast["tags"]) and all(whole["tags"])
+
+
+@given(st.lists(st.integers(1, 130), max_size=80), st.integers(1, 400), st.integers(0, 60))
+def test_batches_hold_each_row_once_and_keep_to_both_limits(lengths, max_pieces, max_padding):
+    batches = list(batches_by_length(dict(enumerate(lengths)), max_pieces, max_padding))
+    assert sorted(index for batch in batches for index in batch) == list(range(len(lengths)))
+    for own in ([lengths[index] for index in batch] for batch in batches):
+        assert len(own) == 1 or len(own) * max(own) <= min(max_pieces, sum(own) + max_padding)
+    assert len(list(batches_by_length(dict(enumerate(lengths)), 10**6, 10**6))) <= 1
 
 
 def test_out_of_memory_the_batch_is_halved(analyzer, monkeypatch):
