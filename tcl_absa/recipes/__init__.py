@@ -11,6 +11,8 @@ from typing import Any
 
 from modeling_tcl import TCLConfig
 
+from ..console import say
+
 FORMAT_VERSION = 1
 _FOLDER = Path(__file__).parent
 # The data decides these, or training does.
@@ -167,6 +169,9 @@ def _read(name: str, folder: Path, dataset: str | None, children: tuple[Path, ..
     parent, by_dataset = values.pop("extends", None), values.pop("datasets", {})
     if not isinstance(by_dataset, dict) or not all(isinstance(table, dict) for table in by_dataset.values()):
         raise ValueError(f"{name}: values for one dataset go under [datasets.NAME].")
+    if dataset and dataset not in by_dataset:
+        for slip in (key for key in by_dataset if difflib.get_close_matches(dataset.lower(), [key.lower()], 1, 0.8)):
+            say(f"Warning: {name} has values under [datasets.{slip}], which don't apply to {dataset}.")
     inherited = _read(str(parent), path.parent, dataset, (*children, path)) if parent else {}
     own = {key: _checked(table, name) for key, table in by_dataset.items()}.get(dataset, {})
     return _merged(inherited, _checked(values, name), own)
