@@ -91,16 +91,8 @@ def prepare_features(choice: DataChoice, recipe: Recipe, start: Checkpoint | Non
     dev = _pooled(devs)
     held_out = [*dev, *_pooled(tests)]
     taught = {source.name for source in sources if is_model_labelled(source)}
-    for_transfer = {name: examples for name, examples in tests.items() if name not in trains and is_for_training(name)}
-    if len(trains) > 1 or for_transfer:
-        # A set that is trained alone keeps its overlap with its own test set, as in every published run on it.
-        cleaned = trains.keys() if len(trains.keys() - taught) > 1 else taught
-        before = len(_pooled(trains))
-        trains = {
-            name: without_overlap(examples, held_out if name in cleaned else _pooled(for_transfer))
-            for name, examples in trains.items()
-        }
-        data["overlap_removed"] = before - len(_pooled(trains))
+    if (cleaned := _without_held_out(trains, dev, tests, taught)) is not None:
+        data["overlap_removed"], trains = len(_pooled(trains)) - len(_pooled(cleaned)), cleaned
         say(f"{data['overlap_removed']} training sentences were removed because a dev or test set has them.")
     train = _pooled(trains)
     if shared := len(dev) - len(without_overlap(dev, train)):
@@ -185,6 +177,21 @@ def _train_and_dev(sources: Sequence[Source], fraction: float) -> tuple[Parts, P
             "rough. Add rows, give a larger --dev file, or raise dev_fraction with --set."
         )
     return trains, devs
+
+
+def _without_held_out(trains: Parts, dev: Sequence[Example], tests: Parts, taught: set[str]) -> Parts | None:
+    """The training sets without the sentences of any dev or test set; None if a set is trained and tested alone.
+
+    The only labelled set keeps its overlap with its own test set, as in every published run on it.
+    """
+    for_transfer = {name: examples for name, examples in tests.items() if name not in trains and is_for_training(name)}
+    if len(trains) == 1 and not for_transfer:
+        return None
+    strict = trains.keys() if len(trains.keys() - taught) > 1 else taught
+    return {
+        name: without_overlap(examples, [*dev, *_pooled(tests)] if name in strict else _pooled(for_transfer))
+        for name, examples in trains.items()
+    }
 
 
 def _label_counts(examples: Sequence[Example]) -> Counter[str]:

@@ -12,9 +12,9 @@ from typing import Any
 from preprocessing.corpora import is_for_training
 
 from ..checkpoints import find_checkpoint, read_record, read_record_file, weights_sha256
-from ..hub.saving import without_local_path
-from ..recipes import PATH_SETTINGS, Recipe, load_recipe
+from ..recipes import Recipe, load_recipe
 from ..training.models import for_fine_tuning
+from ..training.record import as_recorded
 from .variants import FULL, Variant
 
 RECORDS = "records"
@@ -67,8 +67,7 @@ class Cell:
         if not (path := self.record_path(output)).is_file():
             return False
         record = read_record_file(path)
-        saved, wanted = Recipe.from_dict({}).to_dict() | record["recipe"], self.recipe.to_dict()
-        wanted |= {name: without_local_path(wanted[name]) for name in PATH_SETTINGS}
+        saved, wanted = Recipe.from_dict({}).to_dict() | record["recipe"], as_recorded(self.recipe).to_dict()
         idle = _MECHANICS + (() if len(_training_sets(self.dataset)) > 1 else _FOR_SEVERAL_SETS)
         changed = [name for name, value in wanted.items() if saved[name] != value and name not in idle]
         changed += ["the data or the teacher"] * (data not in (None, record["data"]))
@@ -79,9 +78,11 @@ class Cell:
             )
         lacks_test = record["cell"]["dev_only"] and not self.dev_only
         lacks_watch = self.best_of_test and not self.dev_only and "test" not in record["history"][0]
-        kept = read_record(self.path(output, "checkpoints")) or {}
-        lacks_checkpoint = self.keeps_checkpoint and kept.get("history") != record["history"]
-        return not (lacks_test or lacks_watch or lacks_checkpoint)
+        return not (lacks_test or lacks_watch or (self.keeps_checkpoint and not self._has_checkpoint(output, record)))
+
+    def _has_checkpoint(self, output: Path, record: dict[str, Any]) -> bool:
+        kept = read_record(self.path(output, "checkpoints"))
+        return kept is not None and kept["history"] == record["history"]
 
     def stamped(self, record: dict[str, Any]) -> str:
         """The text of this cell's record file."""
@@ -110,7 +111,8 @@ class Grid:
                 varied = (for_fine_tuning(recipe) if variant.start else recipe).changed(variant.changes)
             except ValueError as error:
                 raise ValueError(f"The variant {variant.name} doesn't fit the recipe {name}: {error}") from error
-            if not variant.is_idle(recipe):
+            # A variant may only repeat the full model, as `relations-as-keys` does where they are keys.
+            if not variant.changes or varied != recipe:
                 cells.append(Cell(varied, dataset, variant, seed, **self.switches))
         if len({(cell.title) for cell in cells}) < len(cells):
             raise ValueError("Two recipes or two datasets have the same name, so their results would be mixed up.")

@@ -18,7 +18,7 @@ from ..prediction.chunks import read_in_chunks
 from ..prediction.columns import result_columns, result_rows
 from ..prediction.writers import Column, write_rows
 from ..preparation import DataChoice, load_encoder_part
-from ..training.models import vocabularies
+from ..training.models import check_vocabularies, vocabularies
 from .stopwatch import Stopwatch
 
 _BATCH_SIZE = 32
@@ -98,10 +98,10 @@ class OurModel:
     """A checkpoint or an export, read as `predict` reads a file: one row for each aspect, or for each text."""
 
     def __init__(self, name: str, workload: Workload, precision: str, token: str | None) -> None:
-        self.reader = load_checkpoint(name, token=token, exports=True).reader(precision=precision)
-        if workload.rows is not None and workload.vocabularies != vocabularies(self.reader.tokenizer):
-            raise ValueError(f"The features were prepared with other word pieces or relations than {name} has.")
-        self.workload = workload
+        checkpoint = load_checkpoint(name, token=token, exports=True)
+        if workload.rows is not None:
+            check_vocabularies(checkpoint, workload.vocabularies)
+        self.reader, self.workload = checkpoint.reader(precision=precision), workload
         can_find = self.reader.finds_aspects and workload.rows is None
         self.modes: Sequence[str] = ("aspects given", *["finding the aspects"] * can_find)
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..recipes import Recipe, parse_settings
+from ..recipes import parse_settings
 
 FULL = "full"
 _DUAL = {"syn_sem_weight": 0.0, "sem_syn_weight": 0.0}
@@ -30,10 +30,6 @@ class Variant:
     name: str
     changes: dict[str, Any] = field(default_factory=dict)
     start: str | None = None  # a checkpoint to fine-tune, in which {seed} stands for the seed
-
-    def is_idle(self, recipe: Recipe) -> bool:
-        """Whether it would only repeat the full model's run, as `relations-as-keys` does where they are keys."""
-        return bool(self.changes) and recipe.changed(self.changes) == recipe
 
 
 def named_variant(name: str, known: dict[str, dict[str, Any]], option: str) -> Variant:

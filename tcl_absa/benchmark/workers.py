@@ -21,9 +21,8 @@ from preprocessing.feature_files import Features
 
 from ..checkpoints import load_checkpoint
 from ..console import say
-from ..hub.saving import without_local_path
-from ..recipes import PATH_SETTINGS
 from ..training.models import check_recipe_fits, checkpoint_recipe
+from ..training.record import as_recorded
 from ..training.run import Run, train
 from .grid import Cell
 
@@ -50,8 +49,7 @@ def _run_cell(cell: Cell, features: Path, output: Path, overwrite: bool) -> str:
             data = Features.load(features)
             start = load_checkpoint(cell.start) if cell.start else None
             if start:
-                own = {name: without_local_path(getattr(cell.recipe, name)) for name in PATH_SETTINGS}
-                check_recipe_fits(cell.recipe.changed(own), checkpoint_recipe(start).to_dict(), weights=True)
+                check_recipe_fits(as_recorded(cell.recipe), checkpoint_recipe(start).to_dict(), weights=True)
             run = Run(
                 cell.recipe,
                 replace(data, tests={}) if cell.dev_only else data,

@@ -108,19 +108,16 @@ class Loop:
             del batch["span_tags"]
         if not self.model.training:
             self.wrapped.train()
-        self._unread.append(self._update(to_device(batch, accelerator.device)))
+        self.optimizer.zero_grad()
+        losses = self._losses(to_device(batch, accelerator.device))
+        accelerator.backward(losses["total"])
+        if self.recipe.max_grad_norm:
+            accelerator.clip_grad_norm_(self.model.parameters(), self.recipe.max_grad_norm)
+        self.optimizer.step()
+        self._unread.append({name: value.detach() for name, value in losses.items()})
         if self.is_xla:
             end_xla_step()
         self.progress.step += 1
-
-    def _update(self, batch: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-        self.optimizer.zero_grad()
-        losses = self._losses(batch)
-        self.accelerator.backward(losses["total"])
-        if self.recipe.max_grad_norm:
-            self.accelerator.clip_grad_norm_(self.model.parameters(), self.recipe.max_grad_norm)
-        self.optimizer.step()
-        return {name: value.detach() for name, value in losses.items()}
 
     def _losses(self, batch: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
         output = self.wrapped(**{name: value for name, value in batch.items() if name != TEACHER_FIELD})

@@ -59,8 +59,8 @@ def check_recipe_fits(recipe: Recipe, made_with: dict[str, Any], *, weights: boo
 def build_model(recipe: Recipe, features: Features, start: Checkpoint | None) -> TCLModel:
     settings = {**recipe.model, "id2label": dict(enumerate(features.labels))}
     is_taught = settings["span_weight"] > 0 and any(row["complete"] for row in features.train)
-    if start is not None and vocabularies(start.tokenizer) != vocabularies(features.tokenizer):
-        raise ValueError(f"The features were prepared with other word pieces or relations than {start.name} has.")
+    if start is not None:
+        check_vocabularies(start, vocabularies(features.tokenizer))
     had_head = start is not None and start.model.span_head is not None
     if settings["finds_aspects"] and not is_taught:
         settings["finds_aspects"] = had_head
@@ -78,6 +78,11 @@ def build_model(recipe: Recipe, features: Features, start: Checkpoint | None) ->
 def vocabularies(tokenizer: TCLTokenizer) -> tuple[Any, ...]:
     """What the ids in features mean."""
     return tokenizer.get_vocab(), tokenizer.settings
+
+
+def check_vocabularies(checkpoint: Checkpoint, of_features: tuple[Any, ...]) -> None:
+    if vocabularies(checkpoint.tokenizer) != of_features:
+        raise ValueError(f"The features were prepared with other word pieces or relations than {checkpoint.name} has.")
 
 
 def _freeze_bottom(model: TCLModel, recipe: Recipe) -> None:

@@ -15,7 +15,7 @@ from preprocessing.cache import model_code_sha256
 from .. import __version__
 from ..checkpoints import RECORD_VERSION, Checkpoint
 from ..hub.saving import without_local_path
-from ..recipes import PATH_SETTINGS
+from ..recipes import PATH_SETTINGS, Recipe
 from .loop import Loop
 
 _PACKAGES = ("torch", "transformers", "tokenizers", "accelerate", "spacy", "datasets", "onnxruntime")
@@ -44,14 +44,16 @@ def versions() -> dict[str, str]:
     return found
 
 
+def as_recorded(recipe: Recipe) -> Recipe:
+    """A record may be published, so it holds no local path."""
+    return recipe.changed({name: without_local_path(getattr(recipe, name)) for name in PATH_SETTINGS})
+
+
 def make_record(loop: Loop, start: Checkpoint | None, metrics: dict[str, Any], seconds: float) -> dict[str, Any]:
-    recipe, accelerator = loop.recipe.to_dict(), loop.accelerator
-    for name in PATH_SETTINGS:
-        recipe[name] = without_local_path(recipe[name])
-    device = accelerator.device
+    accelerator, device = loop.accelerator, loop.accelerator.device
     return {
         "format_version": RECORD_VERSION,
-        "recipe": recipe,
+        "recipe": as_recorded(loop.recipe).to_dict(),
         "seed": loop.seed,
         "fine_tuned_from": start and {"name": start.name, "data": start.data_history},
         "data": loop.features.data,
