@@ -23,9 +23,10 @@ ASPECT_FIELDS = ("relation_ids", "aspect_mask", "aspect_distances")  # [aspects,
 ENCODE_FIELDS = ("input_ids", "attention_mask", "token_type_ids", "pos_ids", "aspect_distances")
 JUDGE_FIELDS = ("word_starts", "word_ends", "relation_ids", "aspect_mask", "sentence_index")
 
-# The most word pieces in a padded batch, and the most padding among them. A CPU pays for each piece, and about as
-# much for a dozen as for one more batch; a GPU pays for the batches.
-_CPU_LIMITS, _GPU_LIMITS = (768, 32), (16384, 16384)
+# By device: the most word pieces in a padded batch, and the most padding among them. A CPU pays for each piece,
+# padding included; an accelerator pays mostly for each batch.
+_LIMITS = {"cpu": (768, 32), "cuda": (16384, 16384)}
+_OTHER_LIMITS = (768, 768)
 # Without cuDNN's, which builds a new plan for each shape of batch.
 _GPU_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
@@ -106,7 +107,7 @@ def batches_by_length(lengths: Mapping[int, int], max_pieces: int, max_padding: 
 def run_in_batches(rows: Sequence[Row], device: torch.device, work: Callable[[list[int]], None]) -> None:
     """Call `work` with the indices of each batch, without gradients. Out of GPU memory, the batches are halved."""
     lengths, is_gpu = {index: len(row["input_ids"]) for index, row in enumerate(rows)}, device.type == "cuda"
-    max_pieces, max_padding = _GPU_LIMITS if is_gpu else _CPU_LIMITS
+    max_pieces, max_padding = _LIMITS.get(device.type, _OTHER_LIMITS)
     waiting = list(batches_by_length(lengths, max_pieces, max_padding))
     with torch.no_grad(), sdpa_kernel(_GPU_ATTENTION) if is_gpu else nullcontext():
         while waiting:

@@ -6,10 +6,12 @@ import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from modeling_tcl import TCLConfig
+from preprocessing.corpora import BENCHMARKS
 
 from ..console import say
 
@@ -170,8 +172,14 @@ def _read(name: str, folder: Path, dataset: str | None, children: tuple[Path, ..
     if not isinstance(by_dataset, dict) or not all(isinstance(table, dict) for table in by_dataset.values()):
         raise ValueError(f"{name}: values for one dataset go under [datasets.NAME].")
     if dataset and dataset not in by_dataset:
-        for slip in (key for key in by_dataset if difflib.get_close_matches(dataset.lower(), [key.lower()], 1, 0.8)):
-            say(f"Warning: {name} has values under [datasets.{slip}], which don't apply to {dataset}.")
+        _warn_of_slips(path, dataset, *by_dataset)
     inherited = _read(str(parent), path.parent, dataset, (*children, path)) if parent else {}
     own = {key: _checked(table, name) for key, table in by_dataset.items()}.get(dataset, {})
     return _merged(inherited, _checked(values, name), own)
+
+
+@cache  # a benchmark reads its recipe once for each cell
+def _warn_of_slips(path: Path, dataset: str, *tables: str) -> None:
+    for table in tables:
+        if table not in BENCHMARKS and difflib.get_close_matches(dataset.lower(), [table.lower()], cutoff=0.8):
+            say(f"Warning: {path.name} has values under [datasets.{table}], which don't apply to {dataset}.")

@@ -28,11 +28,12 @@ def test_a_file_extends_another_with_values_per_dataset(tmp_path):
 
 
 def test_a_misspelt_dataset_table_gets_a_warning(tmp_path, capsys):
-    (tmp_path / "a.toml").write_text("epochs = 3\n[datasets.Lap4]\nepochs = 4\n")
-    load_recipe(str(tmp_path / "a.toml"), "rest14")
+    (tmp_path / "a.toml").write_text("epochs = 3\n[datasets.Lap4]\nepochs = 4\n[datasets.rest14]\nepochs = 5\n")
+    for dataset in ("rest14", "rest15", "twitter"):
+        load_recipe(str(tmp_path / "a.toml"), dataset)
     assert not capsys.readouterr().err
-    assert load_recipe(str(tmp_path / "a.toml"), "lap14").epochs == 3
-    assert "[datasets.Lap4]" in capsys.readouterr().err
+    assert [load_recipe(str(tmp_path / "a.toml"), "lap14").epochs for _ in range(2)] == [3, 3]
+    assert capsys.readouterr().err.count("[datasets.Lap4]") == 1
 
 
 @pytest.mark.parametrize(
