@@ -111,7 +111,7 @@ class Grid:
                 varied = (for_fine_tuning(recipe) if variant.start else recipe).changed(variant.changes)
             except ValueError as error:
                 raise ValueError(f"The variant {variant.name} doesn't fit the recipe {name}: {error}") from error
-            # A variant may only repeat the full model, as `relations-as-keys` does where they are keys.
+            # Skip a variant that would repeat the full model, as `relations-as-keys` does where they are keys.
             if not variant.changes or varied != recipe:
                 cells.append(Cell(varied, dataset, variant, seed, **self.switches))
         if len({(cell.title) for cell in cells}) < len(cells):

@@ -80,7 +80,7 @@ class PairClassifier:
     def run(self, mode: str, chosen: slice) -> list[Any]:
         inputs = (self.ready or self.pairs)[chosen]
         if mode != self.modes[0]:
-            inputs.sort(key=lambda each: len(each["input_ids"] if self.ready else each["text"] + each["text_pair"]))
+            inputs.sort(key=lambda each: len((each if self.ready else self.tokenizer(**each))["input_ids"]))
         if not self.ready:
             return list(self.classify(inputs, batch_size=_BATCH_SIZE, truncation=True))
         starts, model = range(0, len(inputs), _BATCH_SIZE), self.classify.model
