@@ -3,6 +3,7 @@
     pip install "ray[data]"
     python examples/predict_with_ray.py CHECKPOINT INPUT OUTPUT_FOLDER
 
+Ray guesses the types of a CSV file's columns, so keep ids such as 007 in Parquet.
 On a cluster, CHECKPOINT must be a Hub id or a folder that every node can read.
 """
 

@@ -15,7 +15,7 @@ from . import actions
 try:
     import gradio as gr
 except ImportError as error:
-    raise ImportError('The page needs Gradio. In the checkout, run: pip install ".[serve]"') from error
+    raise ImportError('The page needs Gradio. In the checkout, run: pip install -e ".[serve]"') from error
 
 _HOUR = 3600
 _ASPECTS_HELP = "Leave empty to find them. Or: price, service. Or one topic a line: battery: battery, charge"
