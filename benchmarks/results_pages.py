@@ -12,6 +12,7 @@ from tcl_absa.benchmark.grid import RECORDS
 from tcl_absa.benchmark.results import Figure, Results
 from tcl_absa.benchmark.speed import speed_table
 from tcl_absa.benchmark.variants import FULL
+from tcl_absa.checkpoints import read_record_file
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "results"
@@ -74,6 +75,7 @@ def render_pages() -> dict[Path, str]:
         "published": tomllib.loads((RESULTS / "published.toml").read_text(encoding="utf-8")),
         "timing": lambda name: json.loads((RESULTS / "speed" / f"{name}.json").read_text(encoding="utf-8")),
         "speed_table": speed_table,
+        "card_record": lambda name: read_record_file(ROOT / "model_cards" / f"{name}.json"),
     }
     return {ROOT / "docs" / name: pages.get_template(name).render(values) for name in pages.list_templates()}
 
