@@ -8,6 +8,7 @@ from typing import Any
 import modeling_tcl
 from modeling_tcl import TCLModel, TCLTokenizer
 from preprocessing.atomic import atomic_folder
+from preprocessing.vectors import SPACY_PREFIX
 
 from ..checkpoints import EXPORT_FILE, GRAPH_FILES, RECORD_FILE, WEIGHT_FILES, weights_sha256
 from .card import make_card
@@ -24,6 +25,8 @@ EXPORT_PATTERNS = (*_DESCRIPTION_FILES, EXPORT_FILE, GRAPH_FILES, "special_token
 
 def without_local_path(name: str) -> str:
     """A Hub id as it is, and of a path only the last part: a checkpoint may be published."""
+    if name.startswith(SPACY_PREFIX):
+        return SPACY_PREFIX + without_local_path(name.removeprefix(SPACY_PREFIX))
     return Path(name).name if Path(name).exists() or Path(name).is_absolute() else name
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from tcl_absa.recipes import Recipe, load_recipe, parse_settings
+from tcl_absa.training.record import as_recorded
 
 WEIGHTS = ("orthogonal_weight", "syn_sem_weight", "sem_syn_weight", "key_phrase_weight")
 
@@ -25,6 +26,15 @@ def test_a_file_extends_another_with_values_per_dataset(tmp_path):
         "a/b",
         0,
     )
+
+
+@pytest.mark.parametrize(
+    ("setting", "prefix"), [("encoder", ""), ("parser", ""), ("vectors", ""), ("vectors", "spacy:")]
+)
+def test_a_recorded_recipe_holds_no_local_path(setting, prefix, tmp_path):
+    for given, recorded in [(tmp_path / "mine", "mine"), ("owner/name", "owner/name")]:
+        recipe = load_recipe("small").changed({setting: f"{prefix}{given}"})
+        assert getattr(as_recorded(recipe), setting) == prefix + recorded
 
 
 def test_a_misspelt_dataset_table_gets_a_warning(tmp_path, capsys):
