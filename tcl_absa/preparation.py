@@ -91,7 +91,7 @@ def prepare_features(choice: DataChoice, recipe: Recipe, start: Checkpoint | Non
     dev = _pooled(devs)
     held_out = [*dev, *_pooled(tests)]
     taught = {source.name for source in sources if is_model_labelled(source)}
-    if (cleaned := _without_held_out(trains, dev, tests, taught)) is not None:
+    if (cleaned := _without_held_out(trains, held_out, tests, taught)) is not None:
         data["overlap_removed"], trains = len(_pooled(trains)) - len(_pooled(cleaned)), cleaned
         say(f"{data['overlap_removed']} training sentences were removed because a dev or test set has them.")
     train = _pooled(trains)
@@ -179,7 +179,7 @@ def _train_and_dev(sources: Sequence[Source], fraction: float) -> tuple[Parts, P
     return trains, devs
 
 
-def _without_held_out(trains: Parts, dev: Sequence[Example], tests: Parts, taught: set[str]) -> Parts | None:
+def _without_held_out(trains: Parts, held_out: Sequence[Example], tests: Parts, taught: set[str]) -> Parts | None:
     """The training sets without the sentences of any dev or test set; None if a set is trained and tested alone.
 
     The only labelled set keeps its overlap with its own test set, as in every published run on it.
@@ -189,7 +189,7 @@ def _without_held_out(trains: Parts, dev: Sequence[Example], tests: Parts, taugh
         return None
     strict = trains.keys() if len(trains.keys() - taught) > 1 else taught
     return {
-        name: without_overlap(examples, [*dev, *_pooled(tests)] if name in strict else _pooled(for_transfer))
+        name: without_overlap(examples, held_out if name in strict else _pooled(for_transfer))
         for name, examples in trains.items()
     }
 
