@@ -105,8 +105,11 @@ class Grid:
         """Seed by seed, so that a benchmark that is cut short still has whole pairs."""
         cells = []
         variants = {variant.name: variant for variant in (Variant(FULL), *self.variants)}.values()
-        for seed, name, dataset, variant in product(range(self.seeds), self.recipes, self.datasets, variants):
-            recipe = load_recipe(name, ",".join(_training_sets(dataset))).changed(self.common)
+        recipes = [
+            (name, dataset, load_recipe(name, ",".join(_training_sets(dataset))).changed(self.common))
+            for name, dataset in product(self.recipes, self.datasets)
+        ]
+        for seed, (name, dataset, recipe), variant in product(range(self.seeds), recipes, variants):
             try:
                 varied = (for_fine_tuning(recipe) if variant.start else recipe).changed(variant.changes)
             except ValueError as error:

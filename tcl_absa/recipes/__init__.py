@@ -3,10 +3,9 @@
 import difflib
 import inspect
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -172,14 +171,13 @@ def _read(name: str, folder: Path, dataset: str | None, children: tuple[Path, ..
     if not isinstance(by_dataset, dict) or not all(isinstance(table, dict) for table in by_dataset.values()):
         raise ValueError(f"{name}: values for one dataset go under [datasets.NAME].")
     if dataset and dataset not in by_dataset:
-        _warn_of_slips(path, dataset, *by_dataset)
+        _warn_of_slips(path, dataset, by_dataset)
     inherited = _read(str(parent), path.parent, dataset, (*children, path)) if parent else {}
     own = {key: _checked(table, name) for key, table in by_dataset.items()}.get(dataset, {})
     return _merged(inherited, _checked(values, name), own)
 
 
-@cache  # a benchmark reads its recipe once for each cell
-def _warn_of_slips(path: Path, dataset: str, *tables: str) -> None:
+def _warn_of_slips(path: Path, dataset: str, tables: Iterable[str]) -> None:
     for table in tables:
         if table not in BENCHMARKS and difflib.get_close_matches(dataset.lower(), [table.lower()], cutoff=0.8):
             say(f"Warning: {path.name} has values under [datasets.{table}], which don't apply to {dataset}.")

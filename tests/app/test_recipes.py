@@ -1,5 +1,6 @@
 import pytest
 
+from tcl_absa.benchmark.grid import Grid
 from tcl_absa.recipes import Recipe, load_recipe, parse_settings
 from tcl_absa.training.record import as_recorded
 
@@ -42,7 +43,8 @@ def test_a_misspelt_dataset_table_gets_a_warning(tmp_path, capsys):
     for dataset in ("rest14", "rest15", "twitter"):
         load_recipe(str(tmp_path / "a.toml"), dataset)
     assert not capsys.readouterr().err
-    assert [load_recipe(str(tmp_path / "a.toml"), "lap14").epochs for _ in range(2)] == [3, 3]
+    cells = Grid([str(tmp_path / "a.toml")], ["lap14"], seeds=2).cells()
+    assert [cell.recipe.epochs for cell in cells] == [3, 3]
     assert capsys.readouterr().err.count("[datasets.Lap4]") == 1
 
 
