@@ -1,4 +1,4 @@
-"""`make demo`: train `small` briefly, judge one sentence and write a report. Run it as `python -m tcl_absa.demo`."""
+"""`make demo`: train `small`, judge one sentence and write a report. Run it as `python -m tcl_absa.demo`."""
 
 import csv
 import shlex
@@ -43,9 +43,8 @@ def demo(folder: Path, train_options: Sequence[str] = ()) -> None:
     quieten_libraries()
     source = _choose_data()
     checkpoint, reviews, report = folder / "demo", folder / "demo-reviews.csv", folder / "demo-report.html"
-    schedule = ["--epochs", "2"] if source.name == "rest14" else []
     data = ["--recipe", "small", "--dataset", source.name]
-    _run("train", *data, *schedule, "--output", checkpoint, "--overwrite", *train_options)
+    _run("train", *data, "--output", checkpoint, "--overwrite", *train_options)
     _run("predict", checkpoint, "--text", SENTENCE, "--aspect", "price", "--aspect", "service")
     with atomic_file(reviews) as temporary, temporary.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file).writerows([["review"], *([example.text] for example in source.splits["test"].examples)])
