@@ -7,11 +7,13 @@ TCL_ABSA := $(BIN)/python -m tcl_absa
 MODELS := $(RECIPES:%=tcl-%-general)
 FOLDERS := $(MODELS) $(MODELS:%=%-int8)
 
-.PHONY: release
+export RELEASE_SETTINGS := DATASETS=$(DATASETS) TRAIN_OPTIONS=$(TRAIN_OPTIONS)
+
+.PHONY: release same-settings
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-release: $(FOLDERS:%=$(RELEASE_DIR)/%.scores.json) $(MODELS:%=$(RELEASE_DIR)/%/run.json)
+release: same-settings $(FOLDERS:%=$(RELEASE_DIR)/%.scores.json) $(MODELS:%=$(RELEASE_DIR)/%/run.json)
 	mkdir -p $(CARDS_DIR)
 	for name in $(MODELS); do \
 		cp $(RELEASE_DIR)/$$name/README.md $(CARDS_DIR)/$$name.md && \
@@ -23,7 +25,18 @@ else
 	@echo "The models are in $(RELEASE_DIR). Nothing was pushed; add NAMESPACE=your-name for that."
 endif
 
-$(RELEASE_DIR)/tcl-%-general/run.json: | .venv/.dev
+# Otherwise a finished trial would pass for the release.
+same-settings:
+	@mkdir -p $(RELEASE_DIR)
+	@for model in $(MODELS:%=$(RELEASE_DIR)/%); do \
+		if [ -d $$model ] && [ -f $$model.settings ]; then \
+			[ "$$(cat $$model.settings)" = "$$RELEASE_SETTINGS" ] || { \
+				echo "$$model was trained with $$(cat $$model.settings). Remove it, or name another RELEASE_DIR." >&2; \
+				exit 1; }; \
+		else printf '%s\n' "$$RELEASE_SETTINGS" > $$model.settings; fi; \
+	done
+
+$(RELEASE_DIR)/tcl-%-general/run.json: | same-settings .venv/.dev
 	$(TCL_ABSA) train --recipe $* --dataset $(DATASETS) --output $(@D) --resume $(TRAIN_OPTIONS)
 
 $(RELEASE_DIR)/%-int8/export.json: $(RELEASE_DIR)/%/run.json

@@ -1,7 +1,7 @@
 """Learning from another checkpoint: its probabilities for the training aspects, and its labels for raw reviews."""
 
+import re
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 from torch import Tensor
@@ -12,7 +12,7 @@ from modeling_tcl.reviews import ReviewReader
 from modeling_tcl.spans import CharSpan
 from preprocessing.cache import file_sha256
 from preprocessing.corpora import Source
-from preprocessing.examples import Corpus, Example, ReadOptions, Span
+from preprocessing.examples import Corpus, Example, Span
 from preprocessing.labels import normalise_label
 
 from .checkpoints import load_checkpoint, weights_sha256
@@ -37,7 +37,7 @@ def is_model_labelled(source: Source) -> bool:
 
 
 class Teacher:
-    def __init__(self, name: str, unlabelled: Path | None, token: str | None) -> None:
+    def __init__(self, name: str, unlabelled: InputChoice | None, token: str | None) -> None:
         checkpoint = load_checkpoint(name, token=token, exports=True)
         self.reader: ReviewReader = checkpoint.reader()
         self.unlabelled = unlabelled
@@ -53,14 +53,18 @@ class Teacher:
                 f"The data has the labels {', '.join(unknown)}, but the teacher's are {', '.join(self.labels)}."
             )
 
-    def label_reviews(self, options: ReadOptions) -> Source:
+    def label_reviews(self) -> Source:
         """The unlabelled file, with the aspects that the teacher finds and the labels that it gives them."""
         assert self.unlabelled is not None
         if not self.reader.finds_aspects:
             raise ValueError(f"The teacher {self.about['name']} can't find aspects, so it can't label --unlabelled.")
-        choice = InputChoice(self.unlabelled, options.sheet, options.text_column, find_aspects=True)
-        requests = [request for _, _, request in ReviewFile(choice, can_find=True)]
-        corpus = Corpus(self.unlabelled.name, sha256=file_sha256(self.unlabelled))
+        path = self.unlabelled.path
+        try:
+            file = ReviewFile(self.unlabelled, can_find=True)
+        except ValueError as error:  # the readers name the options of a command's main file
+            raise ValueError(re.sub(r"--(?:text-)?(column|sheet)\b", r"--unlabelled-\1", str(error))) from error
+        requests = [request for _, _, request in file]
+        corpus = Corpus(path.name, remarks=file.table.notes, sha256=file_sha256(path))
         with progress_bar() as bar:
             for review in bar.track(read_in_chunks(self.reader, requests), len(requests), description="Labelling"):
                 if review.status not in ("ok", "no_aspect"):
@@ -74,7 +78,7 @@ class Teacher:
                     key = review.text[start:end], (mention.mention_start - start, mention.mention_end - start)
                     self._judged[key] = list(mention.probabilities.values())
         if not any(example.spans for example in corpus.examples):
-            raise ValueError(f"The teacher found no aspect in {self.unlabelled}. Is --text-column the right one?")
+            raise ValueError(f"The teacher found no aspect in {path}. Is --unlabelled-column the right one?")
         return Source(corpus.name, {"train": corpus}, {"labelled_by": self.about["name"]})
 
     def add_probabilities(self, rows: Sequence[Row], labels: Sequence[str]) -> None:
@@ -82,7 +86,8 @@ class Teacher:
         order = [self.labels.index(normalise_label(label)) for label in labels]
         keyed = [[(row["text"], (start, end)) for start, end in row["spans"]] for row in rows]
         waiting = [keys for keys in keyed if any(key not in self._judged for key in keys)]
-        say(f"The teacher judges {sum(map(len, waiting)):,} training aspects.")
+        if waiting:
+            say(f"The teacher judges {sum(map(len, waiting)):,} training aspects.")
         with progress_bar() as bar:
             for first in bar.track(range(0, len(waiting), _CHUNK_ROWS), description="Judging"):
                 self._judge(waiting[first : first + _CHUNK_ROWS])

@@ -59,13 +59,16 @@ class DataChoice:
         if self.files:
             parts = {split: read_labelled(path, self.options) for split, path in self.files.items()}
             sources.append(Source(self.files[splits[0]].name, parts))
+        names = [source.name for source in sources]
+        if self.teacher is not None and self.teacher.unlabelled is not None:
+            names.append(self.teacher.unlabelled.path.name)
+        if repeated := [name for name, count in Counter(names).items() if count > 1]:
+            raise ValueError(f"Two of the sources have the name {repeated[0]}. Rename one.")
         if self.teacher is not None:
             for part in (part for source in sources for part in source.splits.values()):
                 self.teacher.check_labels(_label_counts(part.examples))
             if self.teacher.unlabelled is not None:
-                sources.append(self.teacher.label_reviews(self.options))
-        if len({source.name for source in sources}) < len(sources):
-            raise ValueError(f"Two of the sources have one name: {', '.join(source.name for source in sources)}.")
+                sources.append(self.teacher.label_reviews())
         if not any(splits[0] in source.splits for source in sources):
             raise ValueError(f"{', '.join(source.name for source in sources)} has no {splits[0]} split.")
         say(*(note for source in sources for part in source.splits.values() for note in part.notes))
@@ -93,7 +96,8 @@ def prepare_features(choice: DataChoice, recipe: Recipe, start: Checkpoint | Non
     taught = {source.name for source in sources if is_model_labelled(source)}
     if (cleaned := _without_held_out(trains, held_out, tests, taught)) is not None:
         data["overlap_removed"], trains = len(_pooled(trains)) - len(_pooled(cleaned)), cleaned
-        say(f"{data['overlap_removed']} training sentences were removed because a dev or test set has them.")
+        if data["overlap_removed"]:
+            say(f"{data['overlap_removed']} training sentences were removed because a dev or test set has them.")
     train = _pooled(trains)
     if shared := len(dev) - len(without_overlap(dev, train)):
         data["dev_overlap"] = shared

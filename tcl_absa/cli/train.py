@@ -20,6 +20,8 @@ DevFile = Annotated[Path | None, Option("--dev", help="A labelled file to choose
 Vectors = Annotated[str | None, Option(metavar="FILE", help="For paper-glove: GloVe text, or spacy:en_core_web_lg.")]
 TeacherName = Annotated[str | None, Option(metavar="CHECKPOINT", help="Also learn from this checkpoint's judgements.")]
 Unlabelled = Annotated[Path | None, Option(help="A file of reviews for --teacher to label.")]
+UnlabelledColumn = Annotated[str | None, Option(help="The text column of --unlabelled, if its name is unusual.")]
+UnlabelledSheet = Annotated[str | None, Option(help="The sheet of --unlabelled, in an XLSX file.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one value of the recipe.")]
 
 
@@ -28,11 +30,17 @@ def data_choice(given: dict[str, Any], **files: Path | None) -> "DataChoice":
     from preprocessing.examples import ReadOptions
 
     from ..distillation import Teacher
+    from ..prediction.inputs import InputChoice
     from ..preparation import DataChoice
 
-    teacher = None
+    if given["dataset"] is not None and not o.split_names(given["dataset"]):
+        raise ValueError("--dataset names no dataset.")
+    teacher = reviews = None
+    if given.get("unlabelled") is not None:
+        sheet, column = given["unlabelled_sheet"], given["unlabelled_column"]
+        reviews = InputChoice(Path(given["unlabelled"]), sheet, column, find_aspects=True)
     if given.get("teacher") is not None:
-        teacher = Teacher(given["teacher"], given["unlabelled"] and Path(given["unlabelled"]), given["token"])
+        teacher = Teacher(given["teacher"], reviews, given["token"])
     return DataChoice(
         datasets=o.split_names(given["dataset"]),
         files={split: path for split, path in files.items() if path is not None},
@@ -49,8 +57,14 @@ def _check_data_options(given: dict[str, Any], **others: Any) -> None:
     labelled |= {f"--{name}": value for name, value in others.items()}
     if given["teacher"] is None:
         o.refuse("without --teacher", {"--unlabelled": given["unlabelled"]})
+    if given["unlabelled"] is None:
+        own = {"--unlabelled-column": given["unlabelled_column"], "--unlabelled-sheet": given["unlabelled_sheet"]}
+        o.refuse("without --unlabelled", own)
     if given["unlabelled"] is None or any(labelled.values()):
         o.require_one(labelled)
+    else:
+        reason = "without labelled data. For --unlabelled, there are --unlabelled-column and --unlabelled-sheet"
+        o.refuse(reason, {"--text-column": given["text_column"], "--sheet": given["sheet"]})
     if given["train_file"] is None:
         o.refuse("without --train", {"--dev": given["dev_file"]})
 
@@ -71,6 +85,8 @@ def prepare(
     dev_file: DevFile = None,
     teacher: TeacherName = None,
     unlabelled: Unlabelled = None,
+    unlabelled_column: UnlabelledColumn = None,
+    unlabelled_sheet: UnlabelledSheet = None,
     vectors: Vectors = None,
     settings: Settings = None,
     data_dir: o.DataDir = None,
@@ -112,6 +128,8 @@ def train(
     start_from: Annotated[str | None, Option("--from", metavar="CHECKPOINT", help="Fine-tune this checkpoint.")] = None,
     teacher: TeacherName = None,
     unlabelled: Unlabelled = None,
+    unlabelled_column: UnlabelledColumn = None,
+    unlabelled_sheet: UnlabelledSheet = None,
     vectors: Vectors = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed repeats a run.")] = 0,
     epochs: Annotated[int | None, Option(min=1, help="Train for exactly this many epochs.")] = None,

@@ -43,9 +43,16 @@ def _widget(model: TCLModel, tokenizer: TCLTokenizer) -> list[dict[str, Any]]:
     return examples
 
 
+def _dev_is_model_labelled(record: dict[str, Any]) -> bool:
+    """A teacher's labels serve as dev only when there are no others."""
+    return all("labelled_by" in source for source in record["data"]["sources"] if "train" in source["files"])
+
+
 def _results(record: dict[str, Any]) -> list[EvalResult]:
     sources = {source["name"]: source for source in record["data"]["sources"]}
     scored = [(name, "test", scores) for name, scores in record["metrics"]["test"].items()]
+    if not scored and not _dev_is_model_labelled(record):
+        scored = [("+".join(sources), "validation", record["metrics"]["dev"])]
     return [
         EvalResult(
             task_type="text-classification",
@@ -57,7 +64,7 @@ def _results(record: dict[str, Any]) -> list[EvalResult]:
             metric_name=title,
             metric_value=round(scores[metric], 4),
         )
-        for name, split, scores in scored or [("+".join(sources), "validation", record["metrics"]["dev"])]
+        for name, split, scores in scored
         for metric, title in SCORE_TITLES.items()
         if metric in scores
     ]
@@ -77,7 +84,7 @@ def make_card(name: str, model: TCLModel, tokenizer: TCLTokenizer, record: dict[
         if record
         else None,
         model_name=name,
-        eval_results=_results(record) if record else None,
+        eval_results=_results(record) or None if record else None,
         widget=_widget(model, tokenizer),
     )
     return ModelCard(f"---\n{data.to_yaml()}\n---\n\n{_body(name, model, tokenizer, record)}")
@@ -104,6 +111,7 @@ def _body(
         config=model.config,
         tokenizer=tokenizer,
         record=record,
+        dev_is_model_labelled=record and _dev_is_model_labelled(record),
         titles=SCORE_TITLES,
         format_score=format_score,
     )

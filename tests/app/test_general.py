@@ -1,6 +1,8 @@
 """Joined sentences, several datasets at once, and a teacher."""
 
 import json
+import shutil
+import subprocess
 from collections import Counter
 
 import numpy as np
@@ -22,7 +24,7 @@ from tcl_absa.training.devices import make_optimizer
 from tcl_absa.training.joining import Joiner
 from tcl_absa.training.random_relations import with_random_relations
 from tcl_absa.training.sampling import TrainingRows
-from tests.support import make_model, sample_examples, sample_rows, write_csv
+from tests.support import ROOT, make_model, sample_examples, sample_rows, write_csv
 
 HEADER = ["text", "aspect", "label", "start", "end"]
 
@@ -161,7 +163,41 @@ def test_a_teacher_labels_reviews_and_its_student_credits_it(checkpoint, analyze
     warned = cli("train", *taught, "--epochs", 6, "--output", tmp_path / "student").err
     losses = [epoch["losses"]["teacher"] for epoch in read_record(tmp_path / "student")["history"]]
     assert losses[-1] < losses[0] and "agreement with the teacher" in warned
-    assert "model-labelled by checkpoint" in (tmp_path / "student/README.md").read_text()
+    card = (tmp_path / "student/README.md").read_text()
+    assert "model-labelled by checkpoint" in card and "agreement with the teacher" in card and "model-index" not in card
+
+
+def test_unlabelled_reviews_have_their_own_column_and_notes(checkpoint, recipe, cli, tmp_path):
+    labelled = write_csv(tmp_path / "labelled.csv", [["said", *HEADER[1:]], *sample_rows()[:80]])
+    texts = ([f"Café: {example.text}", "5"] for example in sample_examples()[100:140])
+    reviews = write_csv(tmp_path / "reviews.csv", [["opinion", "stars"], *texts])
+    reviews.write_bytes(reviews.read_text(encoding="utf-8-sig").encode("cp1252"))
+    alone = ["prepare", "--recipe", recipe, "--teacher", checkpoint, "--output", tmp_path / "features"]
+    both = [*alone, "--train", labelled, "--text-column", "said"]
+    cli(*both, "--unlabelled", reviews, fails="Name one with --unlabelled-column")
+    cli(*both, "--unlabelled", reviews, "--unlabelled-sheet", "a", fails="--unlabelled-sheet applies to XLSX")
+    cli(*both, "--unlabelled", labelled, fails="have the name labelled.csv. Rename one")
+    cli(*both, "--unlabelled-column", "opinion", fails="without --unlabelled")
+    cli(*alone, "--unlabelled", reviews, "--text-column", "opinion", fails="there are --unlabelled-column")
+    cli(*alone, "--dataset", ",", fails="names no dataset")
+    notes = cli(*both, "--unlabelled", reviews, "--unlabelled-column", "opinion").err
+    assert "Windows-1252" in notes and "column 'opinion'" in notes
+    assert {row["source"] for row in Features.load(tmp_path / "features").train} == {"labelled.csv", "reviews.csv"}
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="It needs make.")
+def test_a_trial_does_not_pass_for_the_release(tmp_path):
+    def make(target, *variables):
+        command = ["make", target, "RECIPES=small", f"RELEASE_DIR={tmp_path}", f"CARDS_DIR={tmp_path}", "BIN=absent"]
+        return subprocess.run([*command, *variables], cwd=ROOT, capture_output=True, text=True, check=False)
+
+    trial = "TRAIN_OPTIONS=--set 'epochs=1'"
+    assert make("same-settings").returncode == make("same-settings", trial).returncode == 0
+    (tmp_path / "tcl-small-general").mkdir()
+    assert make("same-settings", trial).returncode == 0
+    for variables in ([], [trial, "DATASETS=rest14"]):
+        refused = make("release", *variables)
+        assert refused.returncode and f"{trial}. Remove it" in refused.stderr and not refused.stdout.count("absent")
 
 
 def test_a_student_keeps_a_label_that_its_teacher_gave_to_no_review(checkpoint, recipe, cli, tmp_path):
