@@ -33,7 +33,8 @@ def data_choice(given: dict[str, Any], **files: Path | None) -> "DataChoice":
     from ..prediction.inputs import InputChoice
     from ..preparation import DataChoice
 
-    if given["dataset"] is not None and not o.split_names(given["dataset"]):
+    datasets = o.split_names(given["dataset"])
+    if given["dataset"] is not None and not datasets:
         raise ValueError("--dataset names no dataset.")
     teacher = reviews = None
     if given.get("unlabelled") is not None:
@@ -42,7 +43,7 @@ def data_choice(given: dict[str, Any], **files: Path | None) -> "DataChoice":
     if given.get("teacher") is not None:
         teacher = Teacher(given["teacher"], reviews, given["token"])
     return DataChoice(
-        datasets=o.split_names(given["dataset"]),
+        datasets=datasets,
         files={split: path for split, path in files.items() if path is not None},
         data_dir=given["data_dir"] and Path(given["data_dir"]),
         options=ReadOptions(**{name: given[name] for name in ReadOptions.__dataclass_fields__}),
