@@ -16,9 +16,10 @@ from .tagging import IGNORED
 
 Row = dict[str, Any]
 
-PIECE_FIELDS = ("input_ids", "attention_mask", "token_type_ids", "span_tags")  # [sentences, pieces]
+PIECE_FIELDS = ("input_ids", "attention_mask", "token_type_ids", "span_tags", "opinion_tags")  # [sentences, pieces]
 WORD_FIELDS = ("word_starts", "word_ends", "key_phrase_mask", "pos_ids")  # [sentences, words]
-ASPECT_FIELDS = ("relation_ids", "aspect_mask", "aspect_distances")  # [aspects, words]; a list of them in a row
+ASPECT_FIELDS = ("relation_ids", "aspect_mask", "aspect_distances", "link_tags")  # [aspects, words]; a list in a row
+TAG_FIELDS = ("span_tags", "opinion_tags", "link_tags")  # the targets of the heads that find things
 # What the model's two steps read.
 ENCODE_FIELDS = ("input_ids", "attention_mask", "token_type_ids", "pos_ids", "aspect_distances")
 JUDGE_FIELDS = ("word_starts", "word_ends", "relation_ids", "aspect_mask", "sentence_index")
@@ -51,7 +52,7 @@ def shape_of(rows: Sequence[Row]) -> Shape:
 def collate(rows: Sequence[Row], *, pad_token_id: int, shape: Shape | None = None) -> dict[str, torch.Tensor]:
     """Pad on the right up to `shape`. Filler aspects have no words and the label that losses ignore."""
     shape = shape or shape_of(rows)
-    fillers = {"input_ids": pad_token_id, "span_tags": IGNORED, "labels": IGNORED}
+    fillers = {"input_ids": pad_token_id, **dict.fromkeys(("labels", *TAG_FIELDS), IGNORED)}
 
     def pad(name: str, values: Sequence[Sequence[int]], *size: int) -> torch.Tensor:
         array = np.full(size, fillers.get(name, 0), dtype=np.int64)

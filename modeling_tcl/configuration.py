@@ -4,7 +4,7 @@ from typing import Any
 
 from transformers import AutoConfig, PretrainedConfig
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_LABELS = ("negative", "neutral", "positive")
 _CHOICES = {
     "encoding": ("words", "pair", "shared"),
@@ -26,10 +26,16 @@ class TCLConfig(PretrainedConfig):
         attention_size: Width of queries and keys: d_m in Eq 1, d in Eq 10.
         relation_role: "query" is Eq 1 as printed, which is blind to the relations of other words; "key" is not.
         residual: Adds a residual connection and LayerNorm around each layer (not in the paper).
+        centre_updates: Each layer attends to the words' differences from their sentence's mean (not in the paper).
+            Without it, the residual connections make all words of a sentence alike.
+        relation_values: Adds each word's relation to its syntactic state (not in the paper), so that Eq 12-13 can
+            choose words by their content and their place in the tree together.
         scale_biaffine: Divides the scores of Eq 12-13 by sqrt(hidden_size) (not in the paper).
         orthogonal_diagonal: False leaves the diagonal out of Eq 20, so that attention need not be one-hot.
         pos_size, distance_size: Widths of the part-of-speech and aspect-distance embeddings of "words"; 0 is off.
         finds_aspects: Adds the span-tagging head (not in the paper). Needs "shared".
+        finds_opinions: Adds the heads that tag opinions and link them to aspects (not in the paper).
+        aspect_threshold, opinion_threshold: With `finds_opinions`, the least probability of a span that is reported.
         orthogonal_weight, syn_sem_weight, sem_syn_weight, key_phrase_weight: α, β, β and γ of Eq 19.
         key_phrase_temperature, syn_sem_temperature, sem_syn_temperature: τ1, τ2 and τ3.
         calibration_temperature: Divides the logits outside training. Training sets it back to 1.
@@ -37,7 +43,9 @@ class TCLConfig(PretrainedConfig):
 
     model_type = "tcl"
     sub_configs = {"encoder_config": AutoConfig}
-    keys_to_ignore_at_inference = ["losses", "span_logits", "syntactic_vector", "semantic_vector"]
+    keys_to_ignore_at_inference = [
+        "losses", "span_logits", "syntactic_vector", "semantic_vector", "opinion_logits", "link_logits",
+    ]  # fmt: skip
 
     def __init__(
         self,
@@ -58,10 +66,15 @@ class TCLConfig(PretrainedConfig):
         num_biaffine_layers: int = 2,
         relation_role: str = "query",
         residual: bool = False,
+        centre_updates: bool = False,
+        relation_values: bool = False,
         scale_biaffine: bool = False,
         orthogonal_diagonal: bool = True,
         dropout: float = 0.1,
         finds_aspects: bool = False,
+        finds_opinions: bool = False,
+        aspect_threshold: float = 0.35,
+        opinion_threshold: float = 0.25,
         label_smoothing: float = 0.0,
         cross_entropy_weight: float = 1.0,
         orthogonal_weight: float = 0.1,
@@ -69,6 +82,8 @@ class TCLConfig(PretrainedConfig):
         sem_syn_weight: float = 0.5,
         key_phrase_weight: float = 0.5,
         span_weight: float = 1.0,
+        opinion_weight: float = 1.0,
+        link_weight: float = 1.0,
         key_phrase_temperature: float = 1.0,
         syn_sem_temperature: float = 0.1,
         sem_syn_temperature: float = 0.1,
@@ -99,10 +114,15 @@ class TCLConfig(PretrainedConfig):
         self.num_biaffine_layers = num_biaffine_layers
         self.relation_role = relation_role
         self.residual = residual
+        self.centre_updates = centre_updates
+        self.relation_values = relation_values
         self.scale_biaffine = scale_biaffine
         self.orthogonal_diagonal = orthogonal_diagonal
         self.dropout = dropout
         self.finds_aspects = finds_aspects
+        self.finds_opinions = finds_opinions
+        self.aspect_threshold = aspect_threshold
+        self.opinion_threshold = opinion_threshold
         self.label_smoothing = label_smoothing
         self.cross_entropy_weight = cross_entropy_weight
         self.orthogonal_weight = orthogonal_weight
@@ -110,6 +130,8 @@ class TCLConfig(PretrainedConfig):
         self.sem_syn_weight = sem_syn_weight
         self.key_phrase_weight = key_phrase_weight
         self.span_weight = span_weight
+        self.opinion_weight = opinion_weight
+        self.link_weight = link_weight
         self.key_phrase_temperature = key_phrase_temperature
         self.syn_sem_temperature = syn_sem_temperature
         self.sem_syn_temperature = sem_syn_temperature
@@ -140,6 +162,8 @@ class TCLConfig(PretrainedConfig):
                 raise ValueError(f"{name} is {getattr(self, name)!r}; it must be one of {', '.join(choices)}.")
         if self.finds_aspects and self.encoding != "shared":
             raise ValueError(f"finds_aspects needs shared encoding, but encoding is {self.encoding!r}.")
+        if self.finds_opinions and not (self.finds_aspects and self.baseline == "none"):
+            raise ValueError("finds_opinions needs finds_aspects, and the TCL layers: it can't go with a baseline.")
         if self.baseline == "spc" and self.encoding != "pair":
             raise ValueError(f"The baseline spc needs pair encoding, but encoding is {self.encoding!r}.")
         if self.encoding != "words" and (self.pos_size or self.distance_size):
@@ -151,7 +175,7 @@ class TCLConfig(PretrainedConfig):
                 raise ValueError(f"{name} is {value}; it must be above 0.")
             if name.endswith(("_weight", "_size")) and not value >= 0:
                 raise ValueError(f"{name} is {value}; it must be 0 or more.")
-            if name.endswith(("dropout", "smoothing")) and not 0 <= value < 1:
+            if name.endswith(("dropout", "smoothing", "threshold")) and not 0 <= value < 1:
                 raise ValueError(f"{name} is {value}; it must be at least 0 and below 1.")
 
     @property

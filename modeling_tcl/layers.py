@@ -13,6 +13,18 @@ def masked_softmax(scores: Tensor, word_mask: Tensor) -> Tensor:
     return scores.masked_fill(~word_mask[:, None, :], torch.finfo(scores.dtype).min).softmax(dim=-1)
 
 
+def attend(attention: Tensor, states: Tensor, word_mask: Tensor, *, centred: bool) -> Tensor:
+    """`attention @ states` or, if `centred`, how far that is from the sentence's mean state (not in the paper).
+
+    Broad attention hands every word the same mean. Added to the words by a residual connection, it doubles what they
+    share in each layer, and leaves what tells them apart as it was. Centred, broad attention adds nothing.
+    """
+    if centred:
+        uniform = word_mask.to(attention.dtype)[:, None, :]
+        attention = attention - uniform / uniform.sum(dim=-1, keepdim=True).clamp(min=1)
+    return attention @ states
+
+
 def average_pool(states: Tensor, aspect_mask: Tensor) -> Tensor:
     """Eq 14-15: [batch, words, hidden] to the mean over the aspect's words, [batch, hidden]."""
     weights = aspect_mask.to(states.dtype)[:, :, None]
@@ -39,6 +51,7 @@ class RelationalAttention(nn.Module):
         self.relation_projection = nn.Linear(config.relation_size, config.attention_size)  # W_D, b_D
         self.word_projection = nn.Linear(config.hidden_size, config.attention_size)  # W_h, b_h
         self.relations_are_queries = config.relation_role == "query"
+        self.centred = config.centre_updates
 
     def forward(self, words: Tensor, relations: Tensor, word_mask: Tensor) -> Tensor:
         """H is [batch, words, hidden] and H_D is [batch, words, relation]; returns H_syn, shaped like H."""
@@ -46,7 +59,7 @@ class RelationalAttention(nn.Module):
         if not self.relations_are_queries:
             queries, keys = keys, queries
         attention = masked_softmax(queries @ keys.mT / math.sqrt(keys.shape[-1]), word_mask)  # Eq 1
-        return attention @ words  # Eq 2
+        return attend(attention, words, word_mask, centred=self.centred)  # Eq 2
 
 
 class SemanticGraphConvolution(nn.Module):
@@ -57,13 +70,15 @@ class SemanticGraphConvolution(nn.Module):
         self.query = nn.Linear(config.hidden_size, config.attention_size, bias=False)  # W^q
         self.key = nn.Linear(config.hidden_size, config.attention_size, bias=False)  # W^k
         self.convolution = nn.Linear(config.hidden_size, config.hidden_size)  # W, b
+        self.centred = config.centre_updates
         self.update = Update(config)
 
     def forward(self, words: Tensor, word_mask: Tensor) -> tuple[Tensor, Tensor]:
         """Returns H_sem, [batch, words, hidden], and A^sem, [batch, words, words]."""
         queries, keys = self.query(words), self.key(words)
         adjacency = masked_softmax(queries @ keys.mT / math.sqrt(keys.shape[-1]), word_mask)  # Eq 10
-        return self.update(words, self.convolution(adjacency @ words).relu()), adjacency  # Eq 11
+        neighbours = attend(adjacency, words, word_mask, centred=self.centred)
+        return self.update(words, self.convolution(neighbours).relu()), adjacency  # Eq 11
 
 
 class Biaffine(nn.Module):
@@ -73,6 +88,7 @@ class Biaffine(nn.Module):
         super().__init__()
         self.bilinear = nn.Linear(config.hidden_size, config.hidden_size, bias=False)  # its weight is W_1 or W_2
         self.scale = config.hidden_size**-0.5 if config.scale_biaffine else 1.0
+        self.centred = config.centre_updates
         self.update = Update(config)
 
     def forward(self, own: Tensor, other: Tensor, word_mask: Tensor) -> Tensor:
@@ -82,7 +98,8 @@ class Biaffine(nn.Module):
             scores = (own @ self.bilinear.weight) @ other.mT
         else:
             scores = own @ self.bilinear(other).mT
-        return self.update(own, masked_softmax(scores * self.scale, word_mask) @ other)
+        attention = masked_softmax(scores * self.scale, word_mask)
+        return self.update(own, attend(attention, other, word_mask, centred=self.centred))
 
 
 class BiaffineUnit(nn.Module):

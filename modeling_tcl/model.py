@@ -20,6 +20,7 @@ from .global_batch import GlobalBatch
 from .key_phrases import POS_TAGS  # noqa: F401
 from .layers import BiaffineUnit, RelationalAttention, SemanticGraphConvolution, Update, average_pool
 from .losses import dual_contrastive_loss, key_phrase_loss, orthogonal_loss
+from .opinion_heads import LinkHead, link_loss, opinion_head, opinion_loss
 from .spans import CharSpan  # noqa: F401
 from .tagging import IGNORED, NUM_TAGS
 
@@ -33,6 +34,7 @@ class TCLOutput(ModelOutput):
         losses: Each term of `loss` by name, before its weight.
         span_logits: [sentences, pieces, 3] (outside, begin, inside), if the model finds aspects.
         syntactic_vector, semantic_vector: [aspects, hidden], Eq 15 and Eq 14. A baseline gives its one vector as both.
+        opinion_logits, link_logits: [sentences, pieces, states, 3] and [aspects, words], if the model finds opinions.
     """
 
     loss: Tensor | None = None
@@ -41,6 +43,8 @@ class TCLOutput(ModelOutput):
     span_logits: Tensor | None = None
     syntactic_vector: Tensor | None = None
     semantic_vector: Tensor | None = None
+    opinion_logits: Tensor | None = None
+    link_logits: Tensor | None = None
 
 
 @dataclass
@@ -53,6 +57,7 @@ class AspectStates:
     syntactic_views: Tensor  # [views, aspects, words, hidden]: M_syn, then M_syn_pos and M_syn_neg if asked for
     semantic_adjacency: Tensor  # [aspects, words, words]
     word_mask: Tensor  # [aspects, words]
+    link_logits: Tensor | None = None  # [aspects, words]
 
 
 class TCLModel(PreTrainedModel):
@@ -94,6 +99,9 @@ class TCLModel(PreTrainedModel):
             self.relational_attention = RelationalAttention(config)
             self.positive_attention = RelationalAttention(config)
             self.negative_attention = RelationalAttention(config)
+            self.relation_values = None
+            if config.relation_values:
+                self.relation_values = nn.Linear(config.relation_size, config.hidden_size, bias=False)
             self.syntactic_update = Update(config)
             self.semantic_convolution = SemanticGraphConvolution(config)
             self.biaffine = BiaffineUnit(config)
@@ -103,20 +111,22 @@ class TCLModel(PreTrainedModel):
             self.span_head = nn.Sequential(
                 nn.Linear(encoder_size, config.hidden_size), nn.GELU(), nn.Linear(config.hidden_size, NUM_TAGS)
             )
+        self.opinion_head = opinion_head(config) if config.finds_opinions else None
+        self.link_head = LinkHead(config) if config.finds_opinions else None
         self.post_init()
         self._freeze_unused()
 
     @classmethod
     def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
-        """Load as usual. The span head comes frozen, since `Trainer` has no span tags to train it with."""
+        """Load as usual. The heads that find things come frozen, since `Trainer` has no tags to train them with."""
         if hasattr(cls, "set_use_kernels"):  # with transformers 5's Hub kernels on, `train()` fails under XLA
             kwargs.setdefault("use_kernels", False)
         loaded: Any = super().from_pretrained(*args, **kwargs)
         model = loaded[0] if isinstance(loaded, tuple) else loaded
         model.config.label2id = {label: index for index, label in model.config.id2label.items()}
         model._freeze_unused()
-        if model.span_head is not None:
-            model.span_head.requires_grad_(False)
+        for head in filter(None, (model.span_head, model.opinion_head, model.link_head)):
+            head.requires_grad_(False)
         return loaded
 
     def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
@@ -202,18 +212,26 @@ class TCLModel(PreTrainedModel):
         words, semantic, adjacency, word_mask = map(per_aspect, (words, semantic, adjacency, word_mask))
 
         relations = self.relation_embeddings(relation_ids)  # H_D: [aspects, words, relation]
-        views = [self.relational_attention(words, relations, word_mask)]  # Eq 1-2
+
+        def view(attention: RelationalAttention, relations: Tensor) -> Tensor:
+            attended: Tensor = attention(words, relations, word_mask)
+            return attended if self.relation_values is None else attended + self.relation_values(relations)
+
+        views = [view(self.relational_attention, relations)]  # Eq 1-2
         if key_phrase_mask is not None:
             is_key = per_aspect(key_phrase_mask).bool()[:, :, None]
-            views.append(self.positive_attention(words, relations * is_key, word_mask))  # Eq 3, 5, 7
-            views.append(self.negative_attention(words, relations * ~is_key, word_mask))  # Eq 4, 6, 8
+            views.append(view(self.positive_attention, relations * is_key))  # Eq 3, 5, 7
+            views.append(view(self.negative_attention, relations * ~is_key))  # Eq 4, 6, 8
         syntactic = self.syntactic_update(words, torch.stack(views))  # [views, aspects, words, hidden]
 
         syntactic, semantic = self.biaffine(syntactic, semantic, word_mask)  # Eq 12-13
         semantic_vector = average_pool(semantic, aspect_mask)  # Eq 14
         syntactic_vector = average_pool(syntactic[0], aspect_mask)  # Eq 15
         logits = self._classify(torch.cat([semantic_vector, syntactic_vector], dim=-1))  # Eq 16
-        return AspectStates(logits, syntactic_vector, semantic_vector, syntactic, adjacency, word_mask)
+        states = AspectStates(logits, syntactic_vector, semantic_vector, syntactic, adjacency, word_mask)
+        if self.link_head is not None:
+            states.link_logits = self.link_head(syntactic_vector, syntactic[0], relations, aspect_mask)
+        return states
 
     def _classify(self, vectors: Tensor) -> Tensor:
         logits: Tensor = self.classifier(self.dropout(vectors))
@@ -232,7 +250,7 @@ class TCLModel(PreTrainedModel):
         The last term of Eq 19, the L2 penalty, is the optimiser's.
         """
         config = self.config
-        batch = GlobalBatch(training=self.training, equal_sizes=self.static_shapes or labels.device.type == "xla")
+        batch = self._global_batch(labels)
         terms = {
             "cross_entropy": cross_entropy(
                 states.logits.float(), labels, reduction="none", label_smoothing=config.label_smoothing
@@ -245,6 +263,9 @@ class TCLModel(PreTrainedModel):
             per_piece = cross_entropy(span_logits.float().flatten(0, 1), span_tags.flatten(), reduction="none")
             losses["span"] = batch.mean(per_piece, span_tags.flatten() != IGNORED)
         return losses
+
+    def _global_batch(self, labels: Tensor) -> GlobalBatch:
+        return GlobalBatch(training=self.training, equal_sizes=self.static_shapes or labels.device.type == "xla")
 
     def _tcl_terms(self, states: AspectStates, labels: Tensor, batch: GlobalBatch) -> dict[str, Tensor]:
         config, terms = self.config, {}
@@ -288,6 +309,8 @@ class TCLModel(PreTrainedModel):
         span_tags: Tensor | None = None,
         logit_offsets: Tensor | None = None,
         return_dict: bool | None = None,
+        opinion_tags: Tensor | None = None,
+        link_tags: Tensor | None = None,
     ) -> TCLOutput | tuple[Any, ...]:
         """Judge each aspect and, given `labels`, compute the losses. `TCLTokenizer` makes the inputs.
 
@@ -299,6 +322,8 @@ class TCLModel(PreTrainedModel):
             labels: [aspects]; -100 leaves an aspect out of every loss.
             span_tags: [sentences, pieces], the span head's targets; -100 is unknown.
             logit_offsets: [aspects, labels], added to the logits in the losses alone.
+            opinion_tags: [sentences, pieces], from `tag_opinions`.
+            link_tags: [aspects, words]: 1 in the aspect's own opinions, 0 in others, and -100 elsewhere.
         """
         if self.training and torch.is_grad_enabled():
             self._before_training_step(labels, span_tags)
@@ -313,10 +338,17 @@ class TCLModel(PreTrainedModel):
             key_phrase_mask=key_phrase_mask if labels is not None and self.config.key_phrase_weight else None,
         )
         span_logits = None if self.span_head is None else self.span_head(piece_states)
+        opinion_logits = None if self.opinion_head is None else self.opinion_head(piece_states)
         loss, losses = None, None
         if labels is not None:
             offset = states if logit_offsets is None else replace(states, logits=states.logits + logit_offsets)
             losses = self.compute_losses(offset, labels, span_logits, span_tags)
+            for name, term, logits, tags in (
+                ("opinion", opinion_loss, opinion_logits, opinion_tags),
+                ("link", link_loss, states.link_logits, link_tags),
+            ):
+                if logits is not None and tags is not None:
+                    losses[name] = self._global_batch(labels).mean(term(logits, tags), tags.flatten() != IGNORED)
             weighted = [getattr(self.config, f"{name}_weight", 1.0) * value for name, value in losses.items()]
             loss = torch.stack(weighted).sum()  # Eq 19
         output = TCLOutput(
@@ -326,6 +358,8 @@ class TCLModel(PreTrainedModel):
             span_logits=span_logits,
             syntactic_vector=states.syntactic_vector,
             semantic_vector=states.semantic_vector,
+            opinion_logits=opinion_logits,
+            link_logits=states.link_logits,
         )
         return output.to_tuple() if return_dict is False else output
 

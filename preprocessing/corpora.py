@@ -1,4 +1,4 @@
-"""Datasets by name: the five benchmarks, the built-in sample, and datasets on the Hub or on disk."""
+"""Datasets by name: the public corpora, the two built-in sets, and datasets on the Hub or on disk."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ from .cache import cache_folder, file_sha256
 from .examples import Corpus, ReadOptions
 from .hub_datasets import load_hub_splits
 from .readers import read_labelled
-from .sample import SAMPLE_CREDIT, read_sample
+from .sample import REMARKS_CREDIT, SAMPLE_CREDIT, read_remarks, read_sample
 
 DOWNLOAD_ROOT = "https://raw.githubusercontent.com"
 TEST_ONLY = ":test"  # after a dataset's name
@@ -52,6 +52,8 @@ def load_source(
         return Source(name, parts, {key: entry[key] for key in ("title", "credit", "licence")})
     if name == "sample":
         return Source(name, {split: part for split, part in read_sample().items() if split in splits}, SAMPLE_CREDIT)
+    if name == "remarks":
+        return Source(name, {split: part for split, part in read_remarks().items() if split in splits}, REMARKS_CREDIT)
     if Path(name).is_file():
         raise ValueError(f"{name} is a file. Pass it with --train or --test, not --dataset.")
     if "/" in name or Path(name).is_dir():
@@ -59,7 +61,8 @@ def load_source(
         about = {} if is_local else {"hub_id": name}
         return Source(Path(name).name if is_local else name, load_hub_splits(name, splits, options, token), about)
     raise ValueError(
-        f"Unknown dataset {name!r}. Use {', '.join(BENCHMARKS)}, sample, a folder, or owner/name for one on the Hub."
+        f"Unknown dataset {name!r}. Use {', '.join(BENCHMARKS)}, sample, remarks, a folder, or owner/name for one on "
+        "the Hub."
     )
 
 
@@ -76,11 +79,11 @@ def benchmark_file(name: str, split: str, data_dir: Path | None) -> Path:
         )
     if folder:
         raise FileNotFoundError(f"The data folder {folder} has no {entry['path']}. Name no folder to download it.")
-    download(f"{DOWNLOAD_ROOT}/{BENCHMARKS[name]['source']}/{path.name}", path, entry["sha256"])
+    download(f"{DOWNLOAD_ROOT}/{BENCHMARKS[name]['source']}/{path.name}", path, entry["sha256"], entry["path"])
     return path
 
 
-def download(url: str, path: Path, sha256: str) -> None:
+def download(url: str, path: Path, sha256: str, place: str = "") -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_file(path) as temporary:
         try:
@@ -88,7 +91,7 @@ def download(url: str, path: Path, sha256: str) -> None:
                 shutil.copyfileobj(response, file)
         except (OSError, HTTPException) as error:
             raise OSError(
-                f"Could not download {url} ({error}). Save it as {path.parent.name}/{path.name} in a folder, and "
+                f"Could not download {url} ({error}). Save it as {place or path.name} in a folder, and "
                 "name that folder with --data-dir or TCL_ABSA_DATA."
             ) from error
         if file_sha256(temporary) != sha256:

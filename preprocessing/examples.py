@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from modeling_tcl.parsing import Parse
+from modeling_tcl.spans import CharSpan
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,15 @@ class Span:
 
 
 @dataclass(frozen=True)
+class Triplet:
+    """An opinion's words, its sentiment, and one aspect that it is about, or None if the text names none."""
+
+    aspect: CharSpan | None
+    opinion: CharSpan
+    label: str
+
+
+@dataclass(frozen=True)
 class Example:
     """A text with zero or more aspects."""
 
@@ -26,6 +36,11 @@ class Example:
     complete: bool = True  # all of its aspects are marked, so the other words are known not to be aspects
     is_review: bool = False  # may hold several sentences, and is split as `predict` would split it
     parse: Parse | None = None
+    triplets: tuple[Triplet, ...] = ()
+    complete_opinions: bool = False  # all of its opinions are marked
+    terse_opinions: bool = False  # they are marked by their head words, not as whole phrases
+    teaches_spans: bool = True  # False: its aspects are to be judged, but not to be found
+    struck: tuple[CharSpan, ...] = ()  # known to be no mention
 
     @property
     def labelled(self) -> list[Span]:
@@ -64,10 +79,18 @@ def count_aspects(examples: Iterable[Example]) -> int:
     return sum(len(example.labelled) for example in examples)
 
 
+def count_mentions(examples: Iterable[Example]) -> int:
+    """Labelled aspects, and opinions that name none."""
+    return sum(len(each.labelled) + sum(triplet.aspect is None for triplet in each.triplets) for each in examples)
+
+
 def merge_by_text(examples: Iterable[Example]) -> list[Example]:
     """Join the one-aspect records of a sentence. Repeated records stay repeated, as benchmark counts expect."""
     merged: dict[str, Example] = {}
     for example in examples:
         first = merged.get(example.text)
-        merged[example.text] = example if first is None else replace(first, spans=first.spans + example.spans)
+        if first is not None:
+            joined = {name: getattr(first, name) + getattr(example, name) for name in ("spans", "triplets", "struck")}
+            example = replace(first, **joined)
+        merged[example.text] = example
     return list(merged.values())

@@ -8,11 +8,11 @@ from torch import Tensor
 from torch.nn.functional import kl_div
 
 from modeling_tcl.batching import Row
-from modeling_tcl.reviews import ReviewReader
+from modeling_tcl.reviews import Review, ReviewReader
 from modeling_tcl.spans import CharSpan
 from preprocessing.cache import file_sha256
 from preprocessing.corpora import Source
-from preprocessing.examples import Corpus, Example, Span
+from preprocessing.examples import Corpus, Example, Span, Triplet
 from preprocessing.labels import normalise_label
 
 from .checkpoints import load_checkpoint, weights_sha256
@@ -30,6 +30,17 @@ def distillation_loss(logits: Tensor, probabilities: Tensor) -> Tensor:
     teacher = (probabilities.clamp(min=1e-9).log() / _SOFTENING).log_softmax(dim=-1)
     student = (logits.float() / _SOFTENING).log_softmax(dim=-1)
     return kl_div(student, teacher, reduction="none", log_target=True).sum(dim=-1) * _SOFTENING**2
+
+
+def as_example(review: Review, reader: ReviewReader) -> Example:
+    """What a model found in a review, as if it were the truth."""
+    spans, triplets = [], []
+    for mention in review.mentions:
+        place, label = (mention.mention_start, mention.mention_end), normalise_label(mention.prediction)
+        spans += [] if mention.implicit else [Span(*place, label)]
+        triplets += [Triplet(None if mention.implicit else place, (o.start, o.end), label) for o in mention.opinions]
+    opinions: dict[str, Any] = {"triplets": tuple(triplets), "complete_opinions": reader.finds_opinions}
+    return Example(review.text, tuple(spans), is_review=True, **opinions)
 
 
 def is_model_labelled(source: Source) -> bool:
@@ -70,9 +81,8 @@ class Teacher:
                 if review.status not in ("ok", "no_aspect"):
                     corpus.counts["empty or over-long reviews skipped"] += 1
                     continue
-                spans = [Span(m.mention_start, m.mention_end, normalise_label(m.prediction)) for m in review.mentions]
-                corpus.examples.append(Example(review.text, tuple(spans), is_review=True))
-                corpus.counts["aspects model-labelled"] += len(spans)
+                corpus.examples.append(as_example(review, self.reader))
+                corpus.counts["aspects model-labelled"] += len(corpus.examples[-1].spans)
                 for mention in review.mentions:
                     start, end = mention.context
                     key = review.text[start:end], (mention.mention_start - start, mention.mention_end - start)
@@ -102,5 +112,5 @@ class Teacher:
             for passage in featurizer.passages(keys[0][0], [span for _, span in keys], split=False)
         ]
         judged = self.reader.judge([passage for _, passage in passages])
-        for (text, _), (passage, probabilities) in zip(passages, judged, strict=True):
-            self._judged |= {(text, span): each for span, each in zip(passage.spans, probabilities, strict=True)}
+        for (text, _), (passage, verdicts) in zip(passages, judged, strict=True):
+            self._judged |= {(text, span): v.probabilities for span, v in zip(passage.spans, verdicts, strict=True)}

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from modeling_tcl import TCLModel
 from modeling_tcl.batching import Row, Shape, collate, run_in_batches, shape_of, to_device
 from modeling_tcl.spans import CharSpan
-from modeling_tcl.tagging import decode_spans
+from modeling_tcl.tagging import find_aspects, find_opinions
 
 from . import metrics
 
@@ -19,6 +19,7 @@ from . import metrics
 class RowResult:
     logits: np.ndarray  # [aspects, labels]
     found: list[CharSpan] | None  # by the span head, if there is one
+    opinions: list[CharSpan] | None = None
 
 
 def run_rows(
@@ -35,10 +36,16 @@ def run_rows(
         del batch["labels"]
         output = model(**to_device(batch, model.device))
         logits = np.split(output.logits.float().cpu().numpy(), np.cumsum([len(row["labels"]) for row in chosen]))
-        tags = None if output.span_logits is None else output.span_logits.float().softmax(dim=-1).cpu().tolist()
+        tags, opinion_tags = (
+            None if each is None else each.float().softmax(dim=-1).cpu().tolist()
+            for each in (output.span_logits, output.opinion_logits)
+        )
         for position, (index, row) in enumerate(zip(indices, chosen, strict=True)):
-            found = None if tags is None else decode_spans(row["text"], row["offsets"], tags[position])
-            results[index] = RowResult(logits[position], found)
+            results[index] = result = RowResult(logits[position], None)
+            if tags is not None:
+                result.found = find_aspects(row["text"], row["offsets"], tags[position], model.config)
+            if opinion_tags is not None:
+                result.opinions = find_opinions(row["text"], row["offsets"], opinion_tags[position], model.config)
 
     run_in_batches(rows, model.device, run)
     return [results[index] for index in range(len(rows))]
@@ -74,6 +81,13 @@ def brief_scores(rows: Sequence[Row], results: Sequence[RowResult]) -> dict[str,
     if tagged:
         gold = [[tuple(span) for span in row["all_spans"]] for row, _ in tagged]
         scores["extraction_f1"] = metrics.span_f1([found for _, found in tagged], gold)
+    pairs = zip(rows, results, strict=True)
+    # Only whole phrases are predicted, so a corpus that marks head words would measure the difference of convention.
+    if phrases := [
+        (r, result.opinions) for r, result in pairs if r.get("complete_opinions") and not r["terse_opinions"]
+    ]:
+        gold = [[tuple(span) for span in row["opinions"]] for row, _ in phrases]
+        scores["opinion_f1"] = metrics.span_f1([found or () for _, found in phrases], gold)
     return scores
 
 
@@ -100,6 +114,9 @@ SCORE_TITLES = {
     "macro_f1": "macro-F1",
     "ars": "ARS",
     "extraction_f1": "extraction F1",
+    "end_to_end_f1": "end-to-end F1",
+    "opinion_f1": "opinion F1",
+    "triplet_f1": "triplet F1",
     "ece": "calibration error",
 }
 

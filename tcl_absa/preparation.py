@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +13,16 @@ from transformers import AutoTokenizer
 from modeling_tcl import TCLTokenizer
 from modeling_tcl.batching import Row
 from modeling_tcl.parsing import Parser
+from modeling_tcl.passages import split_passages
 from preprocessing.corpora import BENCHMARKS, Source, is_for_training, load_source
 from preprocessing.examples import Example, ReadOptions, count_aspects
 from preprocessing.feature_files import Features
 from preprocessing.labels import label_ids, normalise_label, order_labels
+from preprocessing.mixing import for_opinions
 from preprocessing.pipeline import featurize
 from preprocessing.readers import read_labelled
 from preprocessing.spacy_models import load_spacy_model
-from preprocessing.splits import sentence_key, split_off, without_overlap
+from preprocessing.splits import at_most, sentence_key, split_off, without_overlap
 from preprocessing.vectors import load_vectors
 
 from .checkpoints import Checkpoint
@@ -75,8 +78,11 @@ class DataChoice:
         return sources
 
 
-def feature_rows(examples: Sequence[Example], tokenizer: TCLTokenizer, labels: Sequence[str], name: str) -> list[Row]:
-    rows = [{**row, "source": name} for row in featurize(examples, tokenizer, labels, source=name).to_list()]
+def feature_rows(
+    examples: Sequence[Example], tokenizer: TCLTokenizer, labels: Sequence[str], name: str, *, opinions: bool = False
+) -> list[Row]:
+    table = featurize(examples, tokenizer, labels, source=name, opinions=opinions)
+    rows = [{**row, "source": name} for row in table.to_list()]
     supplied = {label for example in examples if example.parse for label in example.parse["labels"]}
     if unknown := sorted(label for label in supplied if f"{label}:head" not in tokenizer.settings["relations"]):
         say(f"Warning: the parses of {name} have relations that the checkpoint never saw: {', '.join(unknown)}.")
@@ -98,7 +104,11 @@ def prepare_features(choice: DataChoice, recipe: Recipe, start: Checkpoint | Non
         data["overlap_removed"], trains = len(_pooled(trains)) - len(_pooled(cleaned)), cleaned
         if data["overlap_removed"]:
             say(f"{data['overlap_removed']} training sentences were removed because a dev or test set has them.")
-    train = _pooled(trains)
+    opinions = recipe.model["finds_opinions"]
+    devs = {name: at_most(part, recipe.max_dev_texts) for name, part in devs.items()}
+    if opinions:
+        trains, devs = for_opinions(trains), for_opinions(devs)
+    train, dev = _pooled(trains), _pooled(devs)
     if shared := len(dev) - len(without_overlap(dev, train)):
         data["dev_overlap"] = shared
         say(f"Warning: {shared} of {len(dev)} dev texts are also training texts, which flatters the dev scores.")
@@ -117,9 +127,17 @@ def prepare_features(choice: DataChoice, recipe: Recipe, start: Checkpoint | Non
         tokenizer, vectors = _new_tokenizer(recipe, [*train, *held_out], data)
 
     def rows(parts: Parts) -> list[Row]:
-        return [row for name, part in parts.items() if part for row in feature_rows(part, tokenizer, labels, name)]
+        made = (feature_rows(part, tokenizer, labels, name, opinions=opinions) for name, part in parts.items() if part)
+        return [row for part in made for row in part]
 
     train_rows = rows(trains)
+    if opinions and len(trains) > 1:  # these corpora hold whole reviews, which can share a sentence
+        keys = {sentence_key(sentence) for example in _pooled(tests) for sentence in _sentences(example, tokenizer)}
+        kept = [row for row in train_rows if sentence_key(row["text"]) not in keys]
+        data["overlap_removed"] = data.get("overlap_removed", 0) + len(train_rows) - len(kept)
+        train_rows = kept
+    if not recipe.scores_tests:
+        tests = {}
     if choice.teacher is not None:
         # A whole review passes the check above even if one of its sentences is held out.
         keys = {sentence_key(example.text) for example in held_out}
@@ -136,6 +154,14 @@ def prepare_features(choice: DataChoice, recipe: Recipe, start: Checkpoint | Non
         recipe=recipe.to_dict(),
         data=data,
     )
+
+
+def _sentences(example: Example, tokenizer: TCLTokenizer) -> list[str]:
+    if not example.is_review:
+        return [example.text]
+    starts = tokenizer.parser.sentence_starts(example.text)
+    bounds = [*pairwise([*starts, len(example.text)]), *split_passages(example.text, starts)]
+    return [example.text[start:end] for start, end in bounds]
 
 
 def _check_encoder_named(recipe: Recipe) -> None:
@@ -218,10 +244,11 @@ def _choose_labels(
     return own if set(map(normalise_label, own)) == set(labels) else labels
 
 
-def load_encoder_part(loader: Any, encoder: str, **options: Any) -> Any:
-    """`loader.from_pretrained(encoder)`, with an error that names the setting."""
+def load_encoder_part(loader: Any, recipe: Recipe, **options: Any) -> Any:
+    """`loader.from_pretrained` of the recipe's encoder, with an error that names the setting."""
+    encoder = recipe.encoder
     try:
-        return loader.from_pretrained(encoder, **options)
+        return loader.from_pretrained(encoder, revision=recipe.encoder_revision or None, **options)
     except Exception as error:  # network, Hub and format errors share no base class
         reason = str(error).strip().splitlines()[0]
         raise OSError(
@@ -238,7 +265,7 @@ def _new_tokenizer(
     supplied = {label for example in examples if example.parse for label in example.parse["labels"]}
     common: dict[str, Any] = {"max_length": recipe.max_length, "labels": supplied}
     if recipe.model["encoding"] != "words":
-        pieces = load_encoder_part(AutoTokenizer, recipe.encoder)
+        pieces = load_encoder_part(AutoTokenizer, recipe)
         return TCLTokenizer.from_encoder(pieces, parser, encoding=recipe.model["encoding"], **common), None
 
     # The vectors are pretrained, so looking up the dev and test words here tells the model nothing about them.

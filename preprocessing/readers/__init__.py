@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..cache import file_sha256
-from ..examples import Corpus, ReadOptions, count_aspects
+from ..examples import Corpus, ReadOptions, count_mentions
 from ..labels import CONFLICT
 from ..tables import Table, check_readable, open_table
 from ..tables.delimited import has_header, open_delimited
@@ -13,6 +13,7 @@ from ..tables.records import load_json, table_from_json
 from ..tables.table import SYNONYMS
 from .arts import is_arts, read_arts
 from .labelled_table import read_table
+from .opinions import has_opinion_lines, is_memd, read_memd, read_opinion_lines
 from .preparsed import is_preparsed, read_preparsed
 from .semeval import read_semeval
 from .three_line import PLACEHOLDER, read_three_line
@@ -26,6 +27,8 @@ def read_labelled(path: Path, options: ReadOptions | None = None) -> Corpus:
     header_names = [options.text_column] if options.text_column else SYNONYMS["text"]
     if suffix == ".xml":
         corpus = read_semeval(path, options)
+    elif suffix == ".txt" and has_opinion_lines(read_text(path)):
+        corpus = read_opinion_lines(path)
     elif (
         suffix == ".txt"
         and PLACEHOLDER not in read_text(path).lstrip().partition("\n")[0]
@@ -38,6 +41,8 @@ def read_labelled(path: Path, options: ReadOptions | None = None) -> Corpus:
         document = load_json(path)
         if is_arts(document):
             corpus = read_arts(path, document)
+        elif is_memd(document):
+            corpus = read_memd(path, document)
         elif is_preparsed(document):
             corpus = read_preparsed(path, document)
         else:
@@ -61,7 +66,12 @@ def _apply_options(corpus: Corpus, options: ReadOptions) -> Corpus:
             dropped = sum(span.label == CONFLICT for span in example.spans)
             corpus.counts["conflict aspects dropped (--keep-conflict makes them a class)"] += dropped
         complete = example.complete and not options.partly_labelled
-        corpus.examples[index] = replace(example, spans=spans, complete=complete)
-    if not count_aspects(corpus.examples):
+        opinions = example.complete_opinions and not options.partly_labelled
+        triplets = tuple(triplet for triplet in example.triplets if triplet.label != CONFLICT or options.keep_conflict)
+        opinions = opinions and len(triplets) == len(example.triplets)
+        corpus.examples[index] = replace(
+            example, spans=spans, complete=complete, triplets=triplets, complete_opinions=opinions
+        )
+    if not count_mentions(corpus.examples):
         raise ValueError(" ".join([f"{corpus.name} holds no labelled aspect.", *corpus.notes]))
     return corpus

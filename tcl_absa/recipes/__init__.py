@@ -37,10 +37,13 @@ class Recipe:
 
     name: str = ""
     encoder: str = ""
+    encoder_revision: str = ""
     vectors: str = ""
     parser: str = "en_core_web_sm"
     max_length: int = 128
     dev_fraction: float = 0.1
+    max_dev_texts: int = 0
+    scores_tests: bool = True
     epochs: int = 8
     min_steps: int = 0
     batch_size: int = 32
@@ -57,6 +60,8 @@ class Recipe:
     fine_tune_factor: float = 1.0
     freeze_embeddings: bool = False
     frozen_layers: int = 0
+    adapter_rank: int = 0
+    encoder_dropout: bool = True
     weight_decay: float = 0.01
     schedule: str = "linear"
     warmup: float = 0.1

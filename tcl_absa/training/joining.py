@@ -9,7 +9,7 @@ from modeling_tcl import TCLTokenizer
 from modeling_tcl.aspect_tree import MAX_HOPS, UNREACHABLE
 from modeling_tcl.batching import Row
 from modeling_tcl.features import piece_ranges
-from modeling_tcl.tagging import tag_pieces
+from modeling_tcl.tagging import IGNORED, tag_opinions, tag_pieces
 from preprocessing.feature_files import Features
 
 # Words that link two clauses, by the parser's language. Other languages get the sentences side by side, or a comma.
@@ -79,7 +79,7 @@ class Joiner:
         all_spans = [*shifted(first["all_spans"], 0), *shifted(second["all_spans"], shift)]
         pieces = self.featurizer.pieces(text, text[slice(*spans[0])] if self.featurizer.encoding == "pair" else None)
         ranges = piece_ranges(pieces.offsets, words)
-        cuts_aspect = any(end > len(head) for _, end in first["all_spans"])
+        cuts_aspect = any(end > len(head) for _, end in [*first["all_spans"], *first["spans"]])
         if len(pieces.ids) > self.featurizer.max_length or not all(ranges) or cuts_aspect:
             return own
 
@@ -91,8 +91,22 @@ class Joiner:
         # Nothing is parsed again, so that saved features can be joined: the partner's words count as far away.
         far = self.featurizer.relation_ids[f"{join.hops}:con" if join.link else UNREACHABLE]
         complete = own["complete"] and partner["complete"]
+        opinion_fields = {}
+        if "opinions" in own:
+            opinions = [*shifted(first["opinions"], 0), *shifted(second["opinions"], shift)]
+            flags = {
+                "complete": own["complete_opinions"] and partner["complete_opinions"],
+                "terse": own["terse_opinions"],
+            }
+            opinion_fields = {
+                "opinions": opinions,
+                "complete_opinions": flags["complete"],
+                "opinion_tags": tag_opinions(pieces.offsets, opinions, **flags),
+                "link_tags": [spliced(tags, IGNORED) for tags in own["link_tags"]],
+            }
         return {
             **own,
+            **opinion_fields,
             **self.featurizer.piece_fields(pieces),
             "text": text,
             "words": words,

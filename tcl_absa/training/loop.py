@@ -17,7 +17,7 @@ from accelerate.utils import gather_object
 from modeling_tcl import TCLModel
 from modeling_tcl.batching import Row, to_device
 from modeling_tcl.global_batch import GlobalBatch
-from modeling_tcl.tagging import IGNORED
+from modeling_tcl.tagging import IGNORED, OUTSIDE
 from preprocessing.feature_files import Features
 
 from ..console import progress_bar, say
@@ -50,7 +50,7 @@ class Loop:
         model.static_shapes = recipe.static_shapes or self.is_xla
 
         self.trains_head = model.span_head is not None and next(model.span_head.parameters()).requires_grad
-        kept = [row for row in features.train if row["labels"] or self.trains_head]
+        kept = [row for row in features.train if row["labels"] or (self.trains_head and OUTSIDE in row["span_tags"])]
         rows = TrainingRows(kept, recipe, features.tokenizer, features.labels)
         self.plan = plan_epochs(rows, recipe, seed)
         self.steps = [batch for epoch in self.plan for batch in epoch]
@@ -108,6 +108,8 @@ class Loop:
             del batch["span_tags"]
         if not self.model.training:
             self.wrapped.train()
+        if not self.recipe.encoder_dropout and self.model.encoder.training:
+            self.model.encoder.eval()
         self.optimizer.zero_grad()
         losses = self._losses(to_device(batch, accelerator.device))
         accelerator.backward(losses["total"])

@@ -7,6 +7,7 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 
 from modeling_tcl import TCLConfig, TCLModel, TCLTokenizer
+from modeling_tcl.tagging import OUTSIDE
 from preprocessing.feature_files import Features
 from preprocessing.labels import normalise_label
 
@@ -14,12 +15,13 @@ from ..checkpoints import Checkpoint
 from ..console import say
 from ..preparation import load_encoder_part
 from ..recipes import MODEL_DEFAULTS, Recipe, load_recipe
+from .adapters import add_adapter
 
 # Settings that the weights or the tokenizer have built in.
 FEATURE_SETTINGS = ("encoding", "parser", "vectors", "max_length", "pos_size", "distance_size")
 _WEIGHT_SETTINGS = (
     "encoder", "hidden_size", "attention_size", "relation_size", "num_biaffine_layers", "relation_role", "residual",
-    "scale_biaffine", "baseline",
+    "scale_biaffine", "baseline", "centre_updates", "relation_values",
 )  # fmt: skip
 
 
@@ -58,12 +60,16 @@ def check_recipe_fits(recipe: Recipe, made_with: dict[str, Any], *, weights: boo
 
 def build_model(recipe: Recipe, features: Features, start: Checkpoint | None) -> TCLModel:
     settings = {**recipe.model, "id2label": dict(enumerate(features.labels))}
-    is_taught = settings["span_weight"] > 0 and any(row["complete"] for row in features.train)
+    is_taught = settings["span_weight"] > 0 and any(OUTSIDE in row["span_tags"] for row in features.train)
+    has_opinions = any(row.get("opinions") for row in features.train)
+    if settings["finds_opinions"] and not (has_opinions or (start and start.model.config.finds_opinions)):
+        raise ValueError("The recipe has finds_opinions, but the data marks no opinions. Add a set that does.")
     if start is not None:
         check_vocabularies(start, vocabularies(features.tokenizer))
     had_head = start is not None and start.model.span_head is not None
     if settings["finds_aspects"] and not is_taught:
         settings["finds_aspects"] = had_head
+        settings["finds_opinions"] &= had_head
         outcome = "stays frozen while the encoder changes, and may go stale" if had_head else "is left out"
         reason = "the data is only partly labelled" if settings["span_weight"] else "span_weight is 0"
         say(f"Warning: {reason}, so the head that finds aspects {outcome}.")
@@ -72,6 +78,8 @@ def build_model(recipe: Recipe, features: Features, start: Checkpoint | None) ->
     if model.span_head is not None:
         model.span_head.requires_grad_(is_taught)
     _freeze_bottom(model, recipe)
+    if recipe.adapter_rank:
+        add_adapter(model, recipe.adapter_rank)
     return model
 
 
@@ -107,12 +115,12 @@ def _new_model(recipe: Recipe, features: Features, settings: dict[str, Any]) -> 
         model.encoder.words.weight.data.copy_(torch.from_numpy(features.vectors))
         return model
     if recipe.encoder != features.recipe["encoder"]:
-        vocabulary = load_encoder_part(AutoTokenizer, recipe.encoder).get_vocab()
+        vocabulary = load_encoder_part(AutoTokenizer, recipe).get_vocab()
         if vocabulary != features.tokenizer.get_vocab():
             raise ValueError(
                 f"The features hold the word pieces of {features.recipe['encoder']}, not {recipe.encoder}."
             )
-    encoder = load_encoder_part(AutoModel, recipe.encoder, dtype=torch.float32, use_kernels=False)
+    encoder = load_encoder_part(AutoModel, recipe, dtype=torch.float32, use_kernels=False)
     positions = getattr(encoder.config, "max_position_embeddings", None)
     if positions and features.tokenizer.model_max_length > positions:
         raise ValueError(f"max_length is {recipe.max_length}, but {recipe.encoder} has only {positions} positions.")

@@ -19,6 +19,7 @@ from ..hub.saving import CHECKPOINT_PATTERNS, save_checkpoint
 from ..metrics import fit_temperature
 from ..preparation import DataChoice, prepare_features
 from ..recipes import Recipe
+from .adapters import ADAPTER_SUFFIX, merge_adapter
 from .devices import make_accelerator, subnormals_as_zero
 from .joining import joined_dev_rows
 from .loop import DivergedError, Loop
@@ -128,15 +129,22 @@ def _knows_labels(start: Checkpoint, labels: list[str]) -> bool:
 def _finish(run: Run, loop: Loop, metrics: dict[str, Any], began: float, output: Path) -> dict[str, Any]:
     """Go back to the best epoch, calibrate it on dev, score the test sets once, and save."""
     model, features = loop.model, loop.features
-    model.load_state_dict(loop.best)
-    temperature = fit_temperature(*logits_and_references(features.dev, loop.evaluate(features.dev)))
-    model.config.calibration_temperature = temperature
-    metrics["dev"] = score(features.dev, loop.evaluate(features.dev), features.labels)
+    model.load_state_dict(loop.best, strict=False)
+    if run.recipe.adapter_rank:
+        is_kept = run.start is None and run.saves_checkpoint and loop.accelerator.is_main_process
+        merge_adapter(model, Path(f"{output.resolve()}{ADAPTER_SUFFIX}") if is_kept else None)
+    results = loop.evaluate(features.dev)
+    model.config.calibration_temperature = temperature = fit_temperature(*logits_and_references(features.dev, results))
+    results = [replace(result, logits=result.logits / temperature) for result in results]
+    metrics["dev"] = score(features.dev, results, features.labels)
     names = dict.fromkeys(row["source"] for row in features.dev if row["labels"])
     if len(names) > 1:
-        parts = {name: [row for row in features.dev if row["source"] == name] for name in names}
-        metrics["dev_sets"] = {name: score(rows, loop.evaluate(rows), features.labels) for name, rows in parts.items()}
-    if joined := joined_dev_rows(features):
+        parts = {name: [at for at, row in enumerate(features.dev) if row["source"] == name] for name in names}
+        metrics["dev_sets"] = {
+            name: score([features.dev[at] for at in part], [results[at] for at in part], features.labels)
+            for name, part in parts.items()
+        }
+    if not model.config.finds_opinions and (joined := joined_dev_rows(features)):
         metrics["dev"]["joined_accuracy"] = brief_scores(joined, loop.evaluate(joined))["accuracy"]
     metrics["test"] = {name: score(rows, loop.evaluate(rows), features.labels) for name, rows in features.tests.items()}
     record = make_record(loop, run.start, metrics, time.monotonic() - began)

@@ -26,13 +26,16 @@ class Progress:
 
 
 def cpu_weights(model: torch.nn.Module) -> Weights:
-    return {name: value.detach().to("cpu", copy=True) for name, value in model.state_dict().items()}
+    """Without the frozen ones, which a run gets from its seed and its start."""
+    frozen = {name for name, parameter in model.named_parameters() if not parameter.requires_grad}
+    weights = model.state_dict().items()
+    return {name: value.detach().to("cpu", copy=True) for name, value in weights if name not in frozen}
 
 
 def save_state(
     folder: Path, identity: dict[str, Any], progress: Progress, model: torch.nn.Module, optimizer: Any, best: Weights
 ) -> None:
-    tensors = {f"model/{name}": value for name, value in model.state_dict().items()}
+    tensors = {f"model/{name}": value for name, value in cpu_weights(model).items()}
     tensors |= {f"best/{name}": value for name, value in best.items()}
     for index, moments in optimizer.state_dict()["state"].items():
         tensors |= {f"optimizer/{index}/{name}": value for name, value in moments.items()}
@@ -63,7 +66,7 @@ def load_state(
             f"--resume needs the settings of the unfinished run, but these differ: {', '.join(changed)}. "
             "Repeat its command, or start again with --overwrite."
         )
-    model.load_state_dict(groups["model"])
+    model.load_state_dict(groups["model"], strict=False)
     moments: dict[int, Weights] = {}
     for key, value in groups["optimizer"].items():
         index, _, name = key.partition("/")
