@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 install: .venv/.installed
 
 demo: install
-	$(BIN)/python -m tcl_absa.demo
+	$(BIN)/python -m tcl_absa.cli.demo
 
 test: .venv/.dev .venv-endpoint/.installed
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
@@ -25,14 +25,14 @@ lint: .venv/.dev
 	$(BIN)/mypy
 
 results: install
-	$(BIN)/python benchmarks/results_pages.py
+	$(BIN)/python results/fill_docs.py
 
 include release.mk
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --no-compile -c constraints.txt -e .
-	$(BIN)/python -m preprocessing.spacy_models
+	$(BIN)/python -m preprocessing.sources.spacy_models
 	touch $@
 
 .venv/.dev: .venv/.installed

@@ -10,7 +10,7 @@ OUTSIDE, BEGIN, INSIDE = range(3)
 NUM_TAGS = 3
 IGNORED = -100
 # Opinions are long, so each tag is predicted given whether the piece before is in one: states 0 and 1. Corpora that
-# mark an opinion's head word alone ("dark", not "a little too dark") teach states 2 and 3, which prediction never reads.
+# mark an opinion's head word alone ("dark", not "a little too dark") teach states 2 and 3, which are never read.
 NUM_OPINION_STATES = 4
 _LEAST_LIKELY, _SURE = 0.05, 0.8
 _IN_NEGATION = re.compile(r"(?<=n)['\u2019]t\b|(?<=n['\u2019])t\b", re.IGNORECASE).match

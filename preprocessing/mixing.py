@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from modeling_tcl.spans import CharSpan
 
-from .corpora import BENCHMARKS
 from .examples import Example
+from .sources.corpora import BENCHMARKS
 
 _PRONOUNS = frozenset({
-    "it", "its", "they", "them", "their", "this", "that", "these", "those", "he", "him", "his", "she", "her", "one", "the",
+    "it", "its", "they", "them", "their", "this", "that", "these", "those", "he", "him", "his", "she", "her",
+    "one", "the",
 })  # fmt: skip
 
 

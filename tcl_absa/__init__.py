@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from modeling_tcl.reviews import Mention, Review
 
-    from .analyzer import Analyzer
-    from .serving.page import build_page
-    from .trainer_metrics import compute_metrics
+    from .evaluation.trainer_metrics import compute_metrics
+    from .page.app import build_page
+    from .prediction.analyzer import Analyzer
 
 __version__ = "0.1.0"
 __all__ = ["Analyzer", "Mention", "Review", "build_page", "compute_metrics"]
 _HOMES = {
-    "Analyzer": "tcl_absa.analyzer",
+    "Analyzer": "tcl_absa.prediction.analyzer",
     "Mention": "modeling_tcl.reviews",
     "Review": "modeling_tcl.reviews",
-    "build_page": "tcl_absa.serving.page",
-    "compute_metrics": "tcl_absa.trainer_metrics",
+    "build_page": "tcl_absa.page.app",
+    "compute_metrics": "tcl_absa.evaluation.trainer_metrics",
 }
 
 

@@ -33,7 +33,7 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session")
 def parser():
     from modeling_tcl.parsing import Parser
-    from preprocessing.spacy_models import load_spacy_model
+    from preprocessing.sources.spacy_models import load_spacy_model
 
     return Parser.from_spacy(load_spacy_model())
 
@@ -41,7 +41,7 @@ def parser():
 @pytest.fixture(scope="session")
 def workspace(tmp_path_factory, parser):
     """Tiny encoders and a recipe for them. From here on, features are cached in a scratch folder."""
-    from preprocessing.spacy_models import load_spacy_model
+    from preprocessing.sources.spacy_models import load_spacy_model
 
     folder = tmp_path_factory.mktemp("workspace")
     support.save_tiny_encoder(folder / "bert", "bert")

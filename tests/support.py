@@ -90,7 +90,7 @@ def loopback_server(handler):
 
 
 def sample_examples():
-    from preprocessing.sample import read_sample
+    from preprocessing.sources.sample import read_sample
 
     return [example for part in read_sample().values() for example in part.examples]
 

@@ -26,6 +26,25 @@ def test_imports_go_one_way(package, banned):
     assert not {name for path in (ROOT / package).rglob("*.py") for name in imports(path)} & banned
 
 
+LAYERS = ["cli", "page", "research", "insights", "prediction", "training", "evaluation", "checkpoints"]
+BOTTOM = ["rendering", "console"]
+
+
+def test_imports_go_down_inside_tcl_absa():
+    package, order = ROOT / "tcl_absa", LAYERS + BOTTOM
+    assert {path.stem for path in package.glob("[!_]*")} == set(order)
+    for path in (path for path in package.rglob("*.py") if path.parent != package or path.stem in BOTTOM):
+        parts = path.relative_to(package).with_suffix("").parts
+        names = list(imports(path))
+        assert "tcl_absa" not in names, path
+        siblings = {name.lstrip(".") for name in names if re.match(rf"\.{{{len(parts)}}}\w", name)}
+        assert siblings <= set(order[order.index(parts[0]) :]), path
+
+
+def test_loading_does_not_reach_into_exporting():
+    assert not {".exporting", ".saving"} & set(imports(ROOT / "tcl_absa/checkpoints/loading.py"))
+
+
 @pytest.mark.parametrize("entry", ["model", "tokenizer"])
 def test_entry_files_name_every_sibling_that_they_need(entry):
     def siblings(name):
@@ -47,7 +66,7 @@ def test_the_docs_list_every_setting_and_option():
     import typer.main
 
     from tcl_absa.cli import app
-    from tcl_absa.recipes import Recipe
+    from tcl_absa.training.recipes import Recipe
 
     docs = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob("*.md"))
     commands = typer.main.get_command(app).commands.values()
@@ -57,7 +76,7 @@ def test_the_docs_list_every_setting_and_option():
 
 
 def test_the_pages_of_figures_are_those_of_the_records():
-    from benchmarks.results_pages import render_pages
+    from results.fill_docs import render_pages
 
     pages = render_pages()
     assert {path.name for path in pages} == {"results.md", "speed.md"}

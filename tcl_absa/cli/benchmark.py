@@ -65,10 +65,10 @@ def benchmark(
         raise ValueError("Give --dataset, --features or both.")
     if dev_only:
         o.refuse("with --dev-only", {"--best-of-test": best_of_test})
-    from ..benchmark.features import FreshFeatures, SavedFeatures
-    from ..benchmark.tables import write_tables
-    from ..benchmark.workers import run_cells
-    from ..preparation import DataChoice
+    from ..research.features import FreshFeatures, SavedFeatures
+    from ..research.tables import write_tables
+    from ..research.workers import run_cells
+    from ..training.preparation import DataChoice
 
     saved = SavedFeatures(features or [])
     cells = make_grid(context.params, saved).cells()
@@ -89,9 +89,9 @@ def _time(given: dict[str, Any]) -> None:
         raise ValueError("--speed needs at least one --checkpoint.")
     if len(datasets := o.split_names(",".join(given["dataset"] or ()))) + len(given["features"] or ()) > 1:
         raise ValueError("--speed reads one test set: give one --dataset or one --features.")
-    from ..benchmark.speed import measure_speed, speed_table, write_speed
-    from ..benchmark.timed_paths import Workload
-    from ..preparation import DataChoice
+    from ..research.speed import measure_speed, speed_table, write_speed
+    from ..research.timed_paths import Workload
+    from ..training.preparation import DataChoice
 
     if given["features"]:
         workload = Workload.from_features(Path(given["features"][0]))
@@ -109,8 +109,8 @@ def _time(given: dict[str, Any]) -> None:
 
 def make_grid(given: dict[str, Any], saved: Any) -> Any:
     """The `Grid` that the command's options describe."""
-    from ..benchmark.grid import Grid
-    from ..benchmark.variants import ABLATIONS, BASELINES, Variant, changed_variant, named_variant
+    from ..research.grid import Grid
+    from ..research.variants import ABLATIONS, BASELINES, Variant, changed_variant, named_variant
 
     def names(option: str) -> list[str]:
         return o.split_names(",".join(given[option] or ()))

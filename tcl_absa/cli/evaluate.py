@@ -39,11 +39,12 @@ def evaluate(
 ) -> None:
     """Score a checkpoint on one test set or several, with per-class scores and a confusion matrix."""
     o.require_one({"--dataset": dataset, "--test": test})
-    from ..checkpoints import load_checkpoint
-    from ..evaluation import run_rows, score
-    from ..prediction.scored import write_scored
-    from ..prediction.writers import check_output_table
-    from ..preparation import feature_rows
+    from preprocessing.tables.writers import check_output_table
+
+    from ..checkpoints.loading import load_checkpoint
+    from ..evaluation.scored import write_scored
+    from ..evaluation.scoring import run_rows, score
+    from ..training.preparation import feature_rows
 
     if predictions is not None:
         if test is not None and predictions.exists() and test.exists() and predictions.samefile(test):
@@ -70,7 +71,7 @@ def evaluate(
 
 
 def _print_scores(name: str, scores: dict[str, Any]) -> None:
-    from ..evaluation import describe
+    from ..evaluation.scoring import describe
 
     print(f"{name}, {scores['n']:,} aspects: {describe(scores, intervals=True)}\n")
     per_class = Table("class", "precision", "recall", "F1", "aspects", box=None)

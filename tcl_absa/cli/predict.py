@@ -10,7 +10,7 @@ from . import options as o
 if TYPE_CHECKING:
     from modeling_tcl.reviews import Topics
 
-    from ..analyzer import Analyzer
+    from ..prediction.analyzer import Analyzer
 
 
 def predict(
@@ -50,11 +50,12 @@ def predict(
     if aspect or aspects:
         o.refuse("with --aspect or --aspects", {"--aspect-column": aspect_column, "--find-aspects": find_aspects})
     from preprocessing.cache import file_sha256
+    from preprocessing.review_files import InputChoice
 
-    from ..analyzer import Analyzer, as_topics
-    from ..checkpoints import default_checkpoint, find_checkpoint, weights_sha256
+    from ..checkpoints.loading import default_checkpoint, find_checkpoint, weights_sha256
+    from ..insights.report import make_report
+    from ..prediction.analyzer import Analyzer, as_topics
     from ..prediction.files import FileJob, predict_file
-    from ..prediction.inputs import InputChoice
     from ..prediction.topics import read_topics
 
     topics = {**as_topics(aspect or []), **(read_topics(aspects) if aspects else {})} or None
@@ -65,8 +66,8 @@ def predict(
         return
     choice = InputChoice(input_file, sheet, text_column, aspect_column, topics, find_aspects, limit)
     model_id = weights_sha256(folder) + file_sha256(folder / "config.json") + precision
-    job = FileJob(choice, output, report, report_by, resume, overwrite, aspects)
-    print(predict_file(analyzer._reader, job, model_id=model_id))
+    job = FileJob(choice, output, report, [report_by] if report_by else [], resume, overwrite, aspects)
+    print(predict_file(analyzer._reader, job, make_report, model_id=model_id))
 
 
 def _predict_text(analyzer: "Analyzer", text: str, topics: "Topics | None", *, explain: bool) -> None:

@@ -16,7 +16,7 @@ def push(
     revision: o.Revision = None,
 ) -> None:
     """Publish a checkpoint on the Hub, with its card and handler."""
-    from ..hub.publishing import check_destination, publish
+    from ..checkpoints.publishing import check_destination, publish
 
     repository = check_destination(repository, public=public, token=token)
     publish(checkpoint, repository, public=public, token=token, revision=revision)
@@ -30,8 +30,8 @@ def serve(
     revision: o.Revision = None,
 ) -> None:
     """Try a checkpoint in the browser, or call it over HTTP."""
-    from ..analyzer import Analyzer
-    from ..serving import page
+    from ..page import app as page
+    from ..prediction.analyzer import Analyzer
 
     page.serve(Analyzer.from_pretrained(checkpoint, token=token, revision=revision), host, port)
 
@@ -47,8 +47,8 @@ def export(
     revision: o.Revision = None,
 ) -> None:
     """Export to ONNX. predict, evaluate, serve and Analyzer take the folder like any checkpoint."""
-    from ..checkpoints import load_checkpoint
-    from ..export.writing import describe_check, export_checkpoint
+    from ..checkpoints.exporting.writing import describe_check, export_checkpoint
+    from ..checkpoints.loading import load_checkpoint
 
     source = load_checkpoint(checkpoint, token=token, revision=revision)
     print(describe_check(export_checkpoint(source, output, int8=int8, overwrite=overwrite)))

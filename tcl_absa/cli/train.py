@@ -9,8 +9,8 @@ from ..console import say
 from . import options as o
 
 if TYPE_CHECKING:
-    from ..preparation import DataChoice
-    from ..recipes import Recipe
+    from ..training.preparation import DataChoice
+    from ..training.recipes import Recipe
 
 RecipeName = Annotated[
     str | None, Option(metavar="NAME|FILE", help="small, base (the default), large, paper-glove, paper-bert or a file.")
@@ -28,10 +28,10 @@ Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help
 def data_choice(given: dict[str, Any], **files: Path | None) -> "DataChoice":
     """The data that a command's options name."""
     from preprocessing.examples import ReadOptions
+    from preprocessing.review_files import InputChoice
 
-    from ..distillation import Teacher
-    from ..prediction.inputs import InputChoice
-    from ..preparation import DataChoice
+    from ..training.distillation import Teacher
+    from ..training.preparation import DataChoice
 
     datasets = o.split_names(given["dataset"])
     if given["dataset"] is not None and not datasets:
@@ -71,7 +71,7 @@ def _check_data_options(given: dict[str, Any], **others: Any) -> None:
 
 
 def _changed(recipe: "Recipe", settings: list[str] | None, **shortcuts: Any) -> "Recipe":
-    from ..recipes import parse_settings
+    from ..training.recipes import parse_settings
 
     given = {name: value for name, value in shortcuts.items() if value is not None}
     return recipe.changed(parse_settings(settings or []) | given)
@@ -108,8 +108,8 @@ def prepare(
     from preprocessing.atomic import check_output_folder
     from preprocessing.feature_files import FEATURE_FILES
 
-    from ..preparation import prepare_features
-    from ..recipes import load_recipe
+    from ..training.preparation import prepare_features
+    from ..training.recipes import load_recipe
 
     data = data_choice(context.params, train=train_file, dev=dev_file)
     chosen = _changed(load_recipe(recipe or "base", data.trained_on), settings, vectors=vectors)
@@ -162,11 +162,11 @@ def train(
     from preprocessing.examples import ReadOptions
     from preprocessing.feature_files import Features
 
-    from ..checkpoints import load_checkpoint
-    from ..hub.publishing import check_destination, publish
-    from ..recipes import Recipe, load_recipe
+    from ..checkpoints.loading import load_checkpoint
+    from ..checkpoints.publishing import check_destination, publish
     from ..training import run
     from ..training.models import check_recipe_fits, checkpoint_recipe
+    from ..training.recipes import Recipe, load_recipe
 
     repository = check_destination(push_to_hub, public=public, token=token) if push_to_hub else None
     start = load_checkpoint(start_from, token=token, revision=revision) if start_from else None

@@ -40,12 +40,12 @@ def visualize(
         o.require_one({"--dataset": dataset, "--test": test})
         if title and len(title) != len(checkpoints):
             raise ValueError(f"There are {len(checkpoints)} checkpoints but {len(title)} titles.")
-    from ..figures import check_figure_path, save_figure
+    from ..research.figures import check_figure_path, save_figure
 
     check_figure_path(output, overwrite=overwrite)
-    from ..checkpoints import load_checkpoint
-    from ..figures import trees, vectors
-    from ..preparation import DataChoice, feature_rows
+    from ..checkpoints.loading import load_checkpoint
+    from ..research.figures import trees, vectors
+    from ..training.preparation import DataChoice, feature_rows
 
     if text is not None:
         tokenizer = load_checkpoint(checkpoints[0], token=token, revision=revision, exports=True).tokenizer

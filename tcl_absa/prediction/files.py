@@ -2,27 +2,25 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, islice, product, tee
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
+from modeling_tcl.chunks import read_in_chunks
 from modeling_tcl.reviews import Review, ReviewReader, Status
 from modeling_tcl.spans import MAX_TEXT_CHARS, Markers
 from preprocessing.atomic import check_output_file, write_text
 from preprocessing.cache import file_sha256
+from preprocessing.review_files import InputChoice, ReviewFile
 from preprocessing.tables.table import column_key
+from preprocessing.tables.writers import Column, check_output_table, write_rows
 
-from ..checkpoints import UNFINISHED_SUFFIX
+from ..checkpoints.loading import UNFINISHED_SUFFIX
 from ..console import progress_bar, say
-from ..report.summary import group_name, summarise
-from ..templates import render
-from .chunks import read_in_chunks
 from .columns import result_columns, result_rows
-from .inputs import InputChoice, ReviewFile
 from .journal import Journal
-from .writers import Column, check_output_table, write_rows
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,7 @@ class FileJob:
     input: InputChoice
     output: Path | None
     report: Path | None = None
-    report_by: str | None = None
+    report_by: Sequence[str] = ()
     resume: bool = False
     overwrite: bool = False
     topics_file: Path | None = None
@@ -57,11 +55,24 @@ class FileJob:
             (check_output_table if path is self.output else check_output_file)(path, overwrite=self.overwrite)
 
 
-def predict_file(reader: ReviewReader, job: FileJob, *, model_id: str) -> str:
+class Judged(NamedTuple):
+    """A finished job, as a report reads it."""
+
+    title: str
+    labels: Sequence[str]
+    rows: Callable[[], Iterator[tuple[int, list[Any], Review]]]  # starts a pass: number, cells and result
+    groupings: dict[str, int]  # the columns to split by, with their places
+    remarks: list[str]
+
+
+Reporter = Callable[[Judged], str]
+
+
+def predict_file(reader: ReviewReader, job: FileJob, reporter: Reporter, *, model_id: str) -> str:
     """Do the job, and return the line that counts the reviews, the mentions and each status."""
     job.check_paths()
     source = ReviewFile(job.input, can_find=reader.finds_aspects)
-    group = None if job.report_by is None else source.table.require("text", job.report_by)
+    groupings = {name: source.table.require("text", name) for name in job.report_by}
     total, columns = _survey(source, reader)
     choice = {name: value for name, value in vars(job.input).items() if name != "path"}
     journal = Journal(job.journal_path, {"input": file_sha256(job.input.path), "checkpoint": model_id, **choice})
@@ -81,16 +92,23 @@ def predict_file(reader: ReviewReader, job: FileJob, *, model_id: str) -> str:
             say("Stopped. Repeat the command with --resume to go on.")
             raise
 
-    counts = _write_results(job, source, journal, columns, reader.labels, group)
+    counts = _write_results(job, source, journal, columns, reader, groupings, reporter)
     journal.path.unlink()
     statuses = ", ".join(f"{status} {counts[status]:,}" for status in get_args(Status))
     return f"{total:,} reviews, {counts['ok']:,} mentions; rows by status: {statuses}"
 
 
 def _write_results(
-    job: FileJob, source: ReviewFile, journal: Journal, columns: list[Column], labels: list[str], group: int | None
+    job: FileJob,
+    source: ReviewFile,
+    journal: Journal,
+    columns: list[Column],
+    reader: ReviewReader,
+    groupings: dict[str, int],
+    reporter: Reporter,
 ) -> Counter[str]:
     """Write the output and the report. Returns the number of rows of each status."""
+    labels = reader.labels
 
     def judged() -> Iterator[tuple[int, list[Any], Review]]:
         rows, again = tee(source)
@@ -108,14 +126,8 @@ def _write_results(
 
     page = None
     if job.report is not None:
-        summary = summarise(
-            lambda: ((n, None if group is None else group_name(cells[group]), review) for n, cells, review in judged()),
-            labels,
-        )
-        if summary.groups_left_out:
-            say(f"Warning: the report shows {len(summary.groups)} groups and omits {summary.groups_left_out:,}.")
         remarks += [f"Only the first {job.input.limit:,} rows were read."] if job.input.limit else []
-        page = render("report.html", title=job.input.path.name, summary=summary, by=job.report_by, remarks=remarks)
+        page = reporter(Judged(job.input.path.name, labels, judged, groupings, remarks))
     if job.output is not None:
         # The input's own aspect column stands in for ours.
         skip = int(source.aspect is not None and column_key(source.table.columns[source.aspect]) == "aspect")

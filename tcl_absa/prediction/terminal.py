@@ -10,7 +10,7 @@ from rich.tree import Tree
 
 from modeling_tcl.reviews import Mention, Review
 
-from ..explanation import WordEffect, strongest, tree_branches
+from .explanation import WordEffect, strongest, tree_branches
 
 
 def _printable(text: str) -> str:

@@ -8,8 +8,8 @@ import torch
 
 from modeling_tcl.batching import Shape, collate, shape_of
 
-from ..distillation import TEACHER_FIELD
-from ..recipes import Recipe
+from .distillation import TEACHER_FIELD
+from .recipes import Recipe
 from .sampling import Size, TrainingRows
 
 # Sentences are sorted by length within pools of this many batches: little padding, yet new batch-mates each epoch.

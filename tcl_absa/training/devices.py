@@ -13,7 +13,7 @@ from accelerate.utils import is_torch_xla_available
 
 from modeling_tcl import TCLModel
 
-from ..recipes import Recipe
+from .recipes import Recipe
 
 
 def make_accelerator(precision: str, log_with: list[str], log_folder: Path) -> Accelerator:

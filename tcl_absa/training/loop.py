@@ -21,11 +21,11 @@ from modeling_tcl.tagging import IGNORED, OUTSIDE
 from preprocessing.feature_files import Features
 
 from ..console import progress_bar, say
-from ..distillation import TEACHER_FIELD, distillation_loss
-from ..evaluation import RowResult, brief_scores, describe, run_rows
-from ..recipes import Recipe
+from ..evaluation.scoring import RowResult, brief_scores, describe, run_rows
 from .batches import Sharder, plan_epochs, round_up_shape
 from .devices import end_xla_step, make_optimizer, rate_factor, seed_step, set_rates
+from .distillation import TEACHER_FIELD, distillation_loss
+from .recipes import Recipe
 from .sampling import TrainingRows
 from .state import Progress, Weights, cpu_weights, load_state, save_state
 

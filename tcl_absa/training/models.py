@@ -11,11 +11,11 @@ from modeling_tcl.tagging import OUTSIDE
 from preprocessing.feature_files import Features
 from preprocessing.labels import normalise_label
 
-from ..checkpoints import Checkpoint
+from ..checkpoints.loading import Checkpoint
 from ..console import say
-from ..preparation import load_encoder_part
-from ..recipes import MODEL_DEFAULTS, Recipe, load_recipe
 from .adapters import add_adapter
+from .preparation import load_encoder_part
+from .recipes import MODEL_DEFAULTS, Recipe, load_recipe
 
 # Settings that the weights or the tokenizer have built in.
 FEATURE_SETTINGS = ("encoding", "parser", "vectors", "max_length", "pos_size", "distance_size")
@@ -115,12 +115,14 @@ def _new_model(recipe: Recipe, features: Features, settings: dict[str, Any]) -> 
         model.encoder.words.weight.data.copy_(torch.from_numpy(features.vectors))
         return model
     if recipe.encoder != features.recipe["encoder"]:
-        vocabulary = load_encoder_part(AutoTokenizer, recipe).get_vocab()
+        vocabulary = load_encoder_part(AutoTokenizer, recipe.encoder, recipe.encoder_revision).get_vocab()
         if vocabulary != features.tokenizer.get_vocab():
             raise ValueError(
                 f"The features hold the word pieces of {features.recipe['encoder']}, not {recipe.encoder}."
             )
-    encoder = load_encoder_part(AutoModel, recipe, dtype=torch.float32, use_kernels=False)
+    encoder = load_encoder_part(
+        AutoModel, recipe.encoder, recipe.encoder_revision, dtype=torch.float32, use_kernels=False
+    )
     positions = getattr(encoder.config, "max_position_embeddings", None)
     if positions and features.tokenizer.model_max_length > positions:
         raise ValueError(f"max_length is {recipe.max_length}, but {recipe.encoder} has only {positions} positions.")

@@ -13,10 +13,10 @@ import torch
 from preprocessing.cache import model_code_sha256
 
 from .. import __version__
-from ..checkpoints import RECORD_VERSION, Checkpoint
-from ..hub.saving import without_local_path
-from ..recipes import PATH_SETTINGS, Recipe
+from ..checkpoints.loading import RECORD_VERSION, Checkpoint
+from ..checkpoints.saving import without_local_path
 from .loop import Loop
+from .recipes import PATH_SETTINGS, Recipe
 
 _PACKAGES = ("torch", "transformers", "tokenizers", "accelerate", "spacy", "datasets", "onnxruntime")
 

@@ -12,19 +12,19 @@ from preprocessing.atomic import check_output_folder, unused_name
 from preprocessing.feature_files import Features
 from preprocessing.labels import normalise_label
 
-from ..checkpoints import UNFINISHED_SUFFIX, Checkpoint
+from ..checkpoints.loading import UNFINISHED_SUFFIX, Checkpoint
+from ..checkpoints.saving import CHECKPOINT_PATTERNS, save_checkpoint
 from ..console import console, say
-from ..evaluation import brief_scores, describe, logits_and_references, score
-from ..hub.saving import CHECKPOINT_PATTERNS, save_checkpoint
-from ..metrics import fit_temperature
-from ..preparation import DataChoice, prepare_features
-from ..recipes import Recipe
+from ..evaluation.metrics import fit_temperature
+from ..evaluation.scoring import brief_scores, describe, logits_and_references, score
 from .adapters import ADAPTER_SUFFIX, merge_adapter
 from .devices import make_accelerator, subnormals_as_zero
 from .joining import joined_dev_rows
 from .loop import DivergedError, Loop
 from .models import build_model
+from .preparation import DataChoice, prepare_features
 from .random_relations import with_random_relations
+from .recipes import Recipe
 from .record import make_record
 from .state import STATE_FILE
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from modeling_tcl import TCLTokenizer
 from modeling_tcl.batching import Row
-from preprocessing.corpora import BENCHMARKS
+from preprocessing.sources.corpora import BENCHMARKS
 
 from ..console import say
-from ..recipes import Recipe
 from .joining import Join, Joiner
+from .recipes import Recipe
 
 
 class Size(NamedTuple):

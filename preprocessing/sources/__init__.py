@@ -1,0 +1,1 @@
+"""Where data and pretrained parts come from: named corpora, the Hub, word vectors and spaCy models."""

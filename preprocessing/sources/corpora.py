@@ -1,0 +1,98 @@
+"""Datasets by name: the public corpora, the two built-in sets, and datasets on the Hub or on disk."""
+
+import os
+import shutil
+import tomllib
+import urllib.request
+from dataclasses import dataclass, field, replace
+from http.client import HTTPException
+from pathlib import Path
+from typing import Any
+
+from ..atomic import atomic_file
+from ..cache import cache_folder, file_sha256
+from ..examples import Corpus, ReadOptions
+from ..readers import read_labelled
+from .hub_datasets import load_hub_splits
+from .sample import REMARKS_CREDIT, SAMPLE_CREDIT, read_remarks, read_sample
+
+DOWNLOAD_ROOT = "https://raw.githubusercontent.com"
+TEST_ONLY = ":test"  # after a dataset's name
+BENCHMARKS: dict[str, Any] = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+
+
+@dataclass
+class Source:
+    """A dataset's splits (`train`, `dev`, `test`; any may be absent), and who is to be credited for it."""
+
+    name: str
+    splits: dict[str, Corpus]
+    about: dict[str, Any] = field(default_factory=dict)
+
+    def provenance(self) -> dict[str, Any]:
+        files = {split: {"file": Path(part.name).name, "sha256": part.sha256} for split, part in self.splits.items()}
+        return {"name": self.name, **self.about, "files": files}
+
+
+def is_for_training(name: str) -> bool:
+    return not name.endswith(TEST_ONLY) and (name not in BENCHMARKS or "train" in BENCHMARKS[name]["files"])
+
+
+def load_source(
+    name: str, splits: tuple[str, ...], *, data_dir: Path | None, options: ReadOptions, token: str | None = None
+) -> Source:
+    """Those of `splits` that the dataset has."""
+    if name.endswith(TEST_ONLY):
+        name, splits = name.removesuffix(TEST_ONLY), ("test",)
+    if name in BENCHMARKS:
+        entry = BENCHMARKS[name]
+        options = replace(options, partly_labelled=options.partly_labelled or entry.get("partly_labelled", False))
+        paths = {split: benchmark_file(name, split, data_dir) for split in splits if split in entry["files"]}
+        parts = {split: replace(read_labelled(path, options), name=path.name) for split, path in paths.items()}
+        return Source(name, parts, {key: entry[key] for key in ("title", "credit", "licence")})
+    if name == "sample":
+        return Source(name, {split: part for split, part in read_sample().items() if split in splits}, SAMPLE_CREDIT)
+    if name == "remarks":
+        return Source(name, {split: part for split, part in read_remarks().items() if split in splits}, REMARKS_CREDIT)
+    if Path(name).is_file():
+        raise ValueError(f"{name} is a file. Pass it with --train or --test, not --dataset.")
+    if "/" in name or Path(name).is_dir():
+        is_local = Path(name).is_dir()
+        about = {} if is_local else {"hub_id": name}
+        return Source(Path(name).name if is_local else name, load_hub_splits(name, splits, options, token), about)
+    raise ValueError(
+        f"Unknown dataset {name!r}. Use {', '.join(BENCHMARKS)}, sample, remarks, a folder, or owner/name for one on "
+        "the Hub."
+    )
+
+
+def benchmark_file(name: str, split: str, data_dir: Path | None) -> Path:
+    """The file in the data folder if one is named, else a download that is fetched once. Both are checksummed."""
+    entry = BENCHMARKS[name]["files"][split]
+    folder = data_dir or os.environ.get("TCL_ABSA_DATA")
+    path = Path(folder or cache_folder("data"), entry["path"])
+    if path.is_file() and file_sha256(path) == entry["sha256"]:
+        return path
+    if folder and path.is_file():
+        raise ValueError(
+            f"{path} is not the published {name} file: its checksum differs. Use --train or --test for it."
+        )
+    if folder:
+        raise FileNotFoundError(f"The data folder {folder} has no {entry['path']}. Name no folder to download it.")
+    download(f"{DOWNLOAD_ROOT}/{BENCHMARKS[name]['source']}/{path.name}", path, entry["sha256"], entry["path"])
+    return path
+
+
+def download(url: str, path: Path, sha256: str, place: str = "") -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_file(path) as temporary:
+        try:
+            with urllib.request.urlopen(url, timeout=30) as response, temporary.open("wb") as file:
+                shutil.copyfileobj(response, file)
+        except (OSError, HTTPException) as error:
+            raise OSError(
+                f"Could not download {url} ({error}). Save it as {place or path.name} in a folder, and "
+                "name that folder with --data-dir or TCL_ABSA_DATA."
+            ) from error
+        if file_sha256(temporary) != sha256:
+            raise OSError(f"The download of {url} has the wrong checksum, so it was not kept.")

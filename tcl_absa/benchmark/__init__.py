@@ -1,1 +1,0 @@
-"""Measuring the model: grids of training runs with their tables, and speed against the usual classifier."""

@@ -1,0 +1,1 @@
+"""Loading and saving checkpoints, the ready models, exports, cards and the Hub."""

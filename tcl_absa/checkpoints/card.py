@@ -1,0 +1,122 @@
+"""The model card, from a run record and the checkpoint's own outputs."""
+
+import json
+import re
+from typing import Any
+
+import torch
+from huggingface_hub import EvalResult, ModelCard, ModelCardData
+
+from modeling_tcl import TCLModel, TCLTokenizer
+
+from ..rendering import render
+from .score_titles import SCORE_TITLES, format_score
+
+_TAGS = ("aspect-based-sentiment-analysis", "tcl-absa")
+_PATH_LINE = re.compile(r"^path = .*?(?=\r?$)", re.MULTILINE)
+
+# Their parses are given, as spaCy's `en_core_web_sm` makes them, for a training host that has no spaCy.
+_WIDGET_TEXT = "The price is fair but the service is poor."
+_WIDGET_PARSE = {
+    "offsets": [match.span() for match in re.finditer(r"\w+|\.", _WIDGET_TEXT)],
+    "tags": ["DET", "NOUN", "AUX", "ADJ", "CCONJ", "DET", "NOUN", "AUX", "ADJ", "PUNCT"],
+    "heads": [1, 2, 2, 2, 2, 6, 7, 2, 7, 7],
+    "labels": ["det", "nsubj", "ROOT", "acomp", "cc", "det", "nsubj", "conj", "acomp", "punct"],
+}
+
+
+@torch.no_grad()
+def _widget(model: TCLModel, tokenizer: TCLTokenizer) -> list[dict[str, Any]]:
+    model.eval()
+    examples = []
+    for aspect in ("price", "service"):
+        try:
+            inputs = tokenizer(_WIDGET_TEXT, aspect, truncation=True, return_tensors="pt")
+        except ImportError:
+            parse: Any = _WIDGET_PARSE
+            inputs = tokenizer(_WIDGET_TEXT, aspect, parses=parse, truncation=True, return_tensors="pt")
+        scores = model(**inputs.to(model.device)).logits[0].float().softmax(dim=-1).tolist()
+        ranked = sorted(zip(model.config.label_names, scores, strict=True), key=lambda pair: -pair[1])
+        output = [{"label": label, "score": round(score, 4)} for label, score in ranked]
+        marked = _WIDGET_TEXT.replace(aspect, f"[[{aspect}]]")
+        examples.append({"text": marked, "example_title": aspect, "output": output})
+    return examples
+
+
+def _dev_is_model_labelled(record: dict[str, Any]) -> bool:
+    """A teacher's labels serve as dev only when there are no others."""
+    return all("labelled_by" in source for source in record["data"]["sources"] if "train" in source["files"])
+
+
+def _results(record: dict[str, Any]) -> list[EvalResult]:
+    sources = {source["name"]: source for source in record["data"]["sources"]}
+    scored = [(name, "test", scores) for name, scores in record["metrics"]["test"].items()]
+    if not scored and not _dev_is_model_labelled(record):
+        scored = [("+".join(sources), "validation", record["metrics"]["dev"])]
+    return [
+        EvalResult(
+            task_type="text-classification",
+            task_name="Aspect-level sentiment classification",
+            dataset_type=name,
+            dataset_name=sources.get(name, {}).get("title", name),
+            dataset_split=split,
+            metric_type=metric,
+            metric_name=title,
+            metric_value=round(scores[metric], 4),
+        )
+        for name, split, scores in scored
+        for metric, title in SCORE_TITLES.items()
+        if metric in scores
+    ]
+
+
+def make_card(name: str, model: TCLModel, tokenizer: TCLTokenizer, record: dict[str, Any] | None) -> ModelCard:
+    """Without a record, as after `Trainer.save_model`, the card says that data and scores are unknown."""
+    start = record and record["fine_tuned_from"]
+    candidates = [start and start["name"], record and record["recipe"]["encoder"]]
+    data = ModelCardData(
+        library_name="transformers",
+        pipeline_tag="text-classification",
+        language=tokenizer.parser.language,
+        tags=[*_TAGS],
+        base_model=next((each for each in candidates if each and "/" in each), None),
+        datasets=[source["hub_id"] for source in record["data"]["sources"] if "hub_id" in source] or None
+        if record
+        else None,
+        model_name=name,
+        eval_results=_results(record) or None if record else None,
+        widget=_widget(model, tokenizer),
+    )
+    return ModelCard(f"---\n{data.to_yaml()}\n---\n\n{_body(name, model, tokenizer, record)}")
+
+
+def make_export_card(
+    name: str, model: TCLModel, tokenizer: TCLTokenizer, about: dict[str, Any], check: str
+) -> ModelCard:
+    """It claims no scores of its own: those in its text are its source's."""
+    tags = [*_TAGS, "onnx"]
+    data = ModelCardData(pipeline_tag="text-classification", language=tokenizer.parser.language, tags=tags)
+    body = _body(name, model, tokenizer, about["source_record"], export={**about, "check": check})
+    return ModelCard(f"---\n{data.to_yaml()}\n---\n\n{body}")
+
+
+def _body(
+    name: str, model: TCLModel, tokenizer: TCLTokenizer, record: dict[str, Any] | None, export: Any = None
+) -> str:
+    return render(
+        "checkpoints/card.md",
+        export=export,
+        name=name,
+        path=json.dumps(name),
+        config=model.config,
+        tokenizer=tokenizer,
+        record=record,
+        dev_is_model_labelled=record and _dev_is_model_labelled(record),
+        titles=SCORE_TITLES,
+        format_score=format_score,
+    )
+
+
+def with_repository(card: str, repository: str) -> str:
+    """The card with its usage code pointing at the repository."""
+    return _PATH_LINE.sub(f'path = "{repository}"', card)

@@ -1,0 +1,93 @@
+"""Tracing the model's steps to ONNX, and quantizing the encoder."""
+
+import logging
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from modeling_tcl import TCLModel
+from modeling_tcl.batching import ASPECT_FIELDS, ENCODE_FIELDS, JUDGE_FIELDS, WORD_FIELDS, pick
+
+from ..onnx_model import ENCODER, JUDGE, SPAN_HEAD, import_onnx
+
+
+class _Step(nn.Module):
+    def __init__(self, model: TCLModel, call: Callable[..., Tensor], names: list[str]) -> None:
+        super().__init__()
+        self.model, self.call, self.names = model, call, names
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        return self.call(**dict(zip(self.names, inputs, strict=True)))
+
+
+def _axes(name: str) -> dict[int, str]:
+    if name == "sentence_index":
+        return {0: "aspects"}
+    if name in ASPECT_FIELDS:
+        return {0: "aspects", 1: "words"}
+    return {0: "sentences", 1: "words" if name in WORD_FIELDS else "pieces"}
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The exporter and the quantizer warn about their own insides. The check of the result is what counts."""
+    level = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        logging.disable(level)
+
+
+def _trace(model: TCLModel, call: Callable[..., Tensor], inputs: dict[str, Tensor], output: str, path: Path) -> None:
+    program = torch.onnx.export(
+        _Step(model, call, list(inputs)).eval(),
+        tuple(inputs.values()),
+        input_names=list(inputs),
+        output_names=[output],
+        dynamic_shapes=(tuple(map(_axes, inputs)),),
+        dynamo=True,
+        verbose=False,
+    )
+    assert program is not None
+    program.model.graph.metadata_props.clear()
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()  # stack traces, with local paths
+    program.save(path)
+
+
+@torch.no_grad()
+def write_graphs(model: TCLModel, batch: dict[str, Tensor], folder: Path, *, int8: bool) -> None:
+    """`batch` is only an example: every size stays dynamic."""
+    import_onnx("onnxscript")
+    if model.config.encoding == "words":
+        raise ValueError("export needs a Hugging Face encoder; this checkpoint has word vectors and a BiLSTM.")
+    model.eval().static_shapes = True  # the encoder's mask is then built without a look at the data
+    sentences = pick(batch, ENCODE_FIELDS)
+    states = {"piece_states": model.encode(**sentences)}
+    aspects = {**states, **pick(batch, JUDGE_FIELDS)}
+    with _quietly():
+        _trace(model, model.encode, sentences, "piece_states", folder / ENCODER)
+        _trace(model, lambda **inputs: model.judge(**inputs).logits, aspects, "logits", folder / JUDGE)
+        if (head := model.span_head) is not None:
+            _trace(model, lambda piece_states: head(piece_states), states, "span_logits", folder / SPAN_HEAD)
+        if int8:
+            _quantize(folder / ENCODER)
+    model.static_shapes = False
+
+
+def _quantize(path: Path) -> None:
+    """The encoder's linear layers, which are nearly all of the work. The TCL layers and the span head stay exact."""
+    quantization = import_onnx("onnxruntime.quantization")
+    graph = import_onnx("onnx").load(path)
+    del graph.graph.value_info[:]  # the quantizer infers these again, and rejects its own differences
+    for file in path.parent.glob(f"{path.name}*"):
+        file.unlink()
+    # On processors without VNNI, full 8-bit weights overflow the 16-bit sums.
+    quantization.quantize_dynamic(graph, path, ["MatMul"], per_channel=True, reduce_range=True)

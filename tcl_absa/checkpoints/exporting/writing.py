@@ -1,0 +1,91 @@
+"""Writing an export's folder, and checking it against its source."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from modeling_tcl import TCLModel, TCLTokenizer
+from modeling_tcl.batching import Row, collate
+from modeling_tcl.features import Passage
+from preprocessing.atomic import atomic_folder, check_output_folder
+from preprocessing.sources.sample import read_sample
+
+from ...console import say
+from ..card import make_export_card
+from ..loading import EXPORT_FILE, RECORD_VERSION, Checkpoint, weights_sha256
+from ..onnx_model import OnnxModel
+from ..saving import CARD_FILE, EXPORT_PATTERNS
+from .graphs import write_graphs
+from .smoothing import smoothed
+
+_TRACED_ROWS = 3
+_CHECKED_SIZES = (1, 2, 7, 16, 33)  # none of them the traced one
+_FP32_LIMIT = 1e-3  # beyond it the graph is wrong, not rounded; a usual gap is 1e-5
+_INT8_AGREEMENT = 0.95
+
+
+def _sample_rows(tokenizer: TCLTokenizer) -> list[Row]:
+    examples = [example for part in read_sample().values() for example in part.examples if example.labelled]
+    featurizer = tokenizer.featurizer()
+    passages: list[Passage] = []
+    for example in examples:
+        passages += featurizer.passages(example.text, [(s.start, s.end) for s in example.labelled], split=False)
+    return [row for rows in featurizer.rows(passages) for row in rows]
+
+
+@torch.no_grad()
+def _compare(source: TCLModel, export: OnnxModel, rows: list[Row], pad_token_id: int) -> dict[str, Any]:
+    gaps, agrees, first = [], [], 0
+    for size in (*_CHECKED_SIZES, len(rows)):
+        batch = collate(rows[first : first + size], pad_token_id=pad_token_id)
+        ours, theirs = source(**batch), export(**batch)
+        gaps.append((ours.logits - theirs.logits).abs().max())
+        if ours.span_logits is not None:
+            gaps.append((ours.span_logits - theirs.span_logits)[batch["attention_mask"].bool()].abs().max())
+        agrees += (ours.logits.argmax(dim=-1) == theirs.logits.argmax(dim=-1)).tolist()  # type: ignore[union-attr]
+        first += size
+    return {"aspects": len(agrees), "same_label": sum(agrees), "largest_logit_gap": torch.stack(gaps).max().item()}
+
+
+def describe_check(check: dict[str, Any]) -> str:
+    return (
+        f"On the built-in sample, {check['same_label']} of {check['aspects']} labels are the source's, and the logits "
+        f"differ by at most {check['largest_logit_gap']:.1e}."
+    )
+
+
+def export_checkpoint(source: Checkpoint, output: Path, *, int8: bool, overwrite: bool) -> dict[str, Any]:
+    """Returns how far the export is from its source."""
+    check_output_folder(output, overwrite=overwrite, own=EXPORT_PATTERNS)
+    model, tokenizer = source.model.float().eval(), source.tokenizer
+    rows = _sample_rows(tokenizer)
+    traced = sorted(rows, key=lambda row: -len(row["relation_ids"]))[:_TRACED_ROWS]
+    with atomic_folder(output) as folder:
+        say("Exporting; this takes a minute or two.")
+        ready = smoothed(model, collate(rows[::6], pad_token_id=tokenizer.pad_token_id)) if int8 else model
+        write_graphs(ready, collate(traced, pad_token_id=tokenizer.pad_token_id), folder, int8=int8)
+        model.config.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+        for code in folder.glob("*.py"):
+            code.unlink()
+        check = _compare(model, OnnxModel(folder), rows, tokenizer.pad_token_id)
+        if not check["largest_logit_gap"] <= (float("inf") if int8 else _FP32_LIMIT):
+            raise ArithmeticError(
+                f"The export does not match {source.name}, so it was not kept. {describe_check(check)}"
+            )
+        if check["same_label"] < _INT8_AGREEMENT * check["aspects"]:
+            say("Warning: many labels changed. Compare the two with `tcl-absa evaluate`, or export without --int8.")
+        about = {
+            "format_version": RECORD_VERSION,
+            "precision": "int8" if int8 else "fp32",
+            "source": source.name,
+            "source_weights_sha256": weights_sha256(source.folder),
+            "check": check,
+            "source_record": source.record,
+        }
+        (folder / EXPORT_FILE).write_text(json.dumps(about, indent=2) + "\n", encoding="utf-8")
+        make_export_card(output.resolve().name, model, tokenizer, about, describe_check(check)).save(folder / CARD_FILE)
+    say(f"Saved the export to {output}.")
+    return check

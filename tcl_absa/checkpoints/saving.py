@@ -1,0 +1,50 @@
+"""Writing a complete checkpoint folder."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+import modeling_tcl
+from modeling_tcl import TCLModel, TCLTokenizer
+from preprocessing.atomic import atomic_folder
+from preprocessing.sources.vectors import SPACY_PREFIX
+
+from .card import make_card
+from .loading import EXPORT_FILE, GRAPH_FILES, RECORD_FILE, WEIGHT_FILES, weights_sha256
+
+CARD_FILE = "README.md"
+REQUIREMENTS = "spacy>=3.8,<3.9\n"
+_CODE_FILES = [*Path(modeling_tcl.__file__).parent.glob("[!_]*.py"), Path(__file__).with_name("handler.py")]
+_DESCRIPTION_FILES = (*TCLTokenizer.vocab_files_names.values(), "config.json", "tokenizer_config.json", CARD_FILE)
+# All that a checkpoint consists of, apart from its weights and its record.
+CHECKPOINT_FILES = (*_DESCRIPTION_FILES, *(file.name for file in _CODE_FILES), "requirements.txt")
+CHECKPOINT_PATTERNS = (*CHECKPOINT_FILES, RECORD_FILE, WEIGHT_FILES, "special_tokens_map.json")
+EXPORT_PATTERNS = (*_DESCRIPTION_FILES, EXPORT_FILE, GRAPH_FILES, "special_tokens_map.json")
+
+
+def without_local_path(name: str) -> str:
+    """A Hub id as it is, and of a path only the last part: a checkpoint may be published."""
+    if name.startswith(SPACY_PREFIX):
+        return SPACY_PREFIX + without_local_path(name.removeprefix(SPACY_PREFIX))
+    return Path(name).name if Path(name).exists() or Path(name).is_absolute() else name
+
+
+def save_checkpoint(
+    path: Path, model: TCLModel, tokenizer: TCLTokenizer, record: dict[str, Any] | None, *, name: str | None = None
+) -> None:
+    encoder = model.config.encoder_config
+    if encoder is not None:
+        encoder.name_or_path = without_local_path(encoder.name_or_path or "")
+    with atomic_folder(path) as folder:
+        model.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+        for file in _CODE_FILES:
+            shutil.copyfile(file, folder / file.name)
+        (folder / "requirements.txt").write_text(REQUIREMENTS, encoding="utf-8")
+        make_card(name or path.resolve().name, model, tokenizer, record).save(folder / CARD_FILE)
+        if record is not None:
+            record = {**record, "weights_sha256": weights_sha256(folder)}
+            (folder / RECORD_FILE).write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+        for weights in folder.glob("*.safetensors"):  # safetensors writes them for their owner alone
+            shutil.copymode(folder / "config.json", weights)

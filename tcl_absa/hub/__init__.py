@@ -1,1 +1,0 @@
-"""A checkpoint as a Hub repository: its files, its card, and pushing it."""

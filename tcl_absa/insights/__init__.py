@@ -1,0 +1,1 @@
+"""From judged reviews to the report. It runs no model."""

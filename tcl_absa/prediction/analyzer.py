@@ -1,0 +1,175 @@
+"""`Analyzer`: finding and judging aspects from Python."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from functools import lru_cache
+from itertools import repeat
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
+
+import torch
+
+from modeling_tcl import TCLModel, TCLTokenizer
+from modeling_tcl.chunks import read_in_chunks
+from modeling_tcl.reviews import Mention, Request, Review, ReviewReader, Topics
+
+from ..checkpoints.loading import default_checkpoint, load_checkpoint, model_files
+from .columns import result_columns, result_rows
+from .explanation import WordEffect, explain
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SharedAspects = str | Sequence[str] | Mapping[str, str | Sequence[str]]
+Aspects = SharedAspects | Sequence[Sequence[str]] | None
+
+_IMPORTING_PROCESS = os.getpid()
+
+
+class _Origin(NamedTuple):
+    name: str
+    revision: str | None
+    device: str | None
+    precision: str
+    stamp: str  # it also makes `datasets.map` see that a folder holds a new model
+
+
+def _stamp(folder: Path) -> str:
+    return " ".join(f"{path.name}:{path.stat().st_size}:{int(path.stat().st_mtime)}" for path in model_files(folder))
+
+
+@lru_cache(maxsize=1)
+def _reopen(origin: _Origin, process: int) -> ReviewReader:
+    """Once for each worker process, however many tasks bring the analyzer along."""
+    loaded = load_checkpoint(origin.name, revision=origin.revision, exports=True)
+    if origin.stamp and origin.stamp != _stamp(loaded.folder):
+        raise ValueError(f"{origin.name} no longer holds the checkpoint that this Analyzer was loaded from.")
+    return loaded.reader(origin.device, origin.precision)
+
+
+class Analyzer:
+    """Finds the aspects of reviews, or takes them as given, and judges each mention."""
+
+    def __init__(self, model: TCLModel | None = None, tokenizer: TCLTokenizer | None = None) -> None:
+        """Without arguments, it loads the checkpoint that TCL_ABSA_MODEL names."""
+        self._origin: _Origin | None = None
+        self._loaded: ReviewReader | None = None
+        self._process = os.getpid()
+        if model is None and tokenizer is None:
+            vars(self).update(vars(self.from_pretrained()))
+        elif model is None or tokenizer is None:
+            raise TypeError("Give a model and its tokenizer, or load both with Analyzer.from_pretrained(checkpoint).")
+        else:
+            self._loaded = ReviewReader(model, tokenizer)
+
+    @classmethod
+    def from_pretrained(
+        cls,
+        checkpoint: str | Path | None = None,
+        *,
+        token: str | None = None,
+        revision: str | None = None,
+        device: str | None = None,
+        precision: str = "fp32",
+    ) -> "Analyzer":
+        """Load a folder, an export or a Hub id, onto a GPU if there is one and `device` doesn't say otherwise."""
+        name = default_checkpoint(checkpoint)
+        loaded = load_checkpoint(name, token=token, revision=revision, exports=True)
+        reader = loaded.reader(device, precision)
+        analyzer = cls(reader.model, reader.tokenizer)
+        if Path(name).expanduser().exists():
+            analyzer._origin = _Origin(str(loaded.folder.resolve()), None, device, precision, _stamp(loaded.folder))
+        else:  # a download's folder is named after its commit
+            analyzer._origin = _Origin(str(name), loaded.folder.name, device, precision, "")
+        return analyzer
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A loaded checkpoint travels as its name, so that sending it to a worker costs next to nothing."""
+        return {"_origin": self._origin, "_loaded": None if self._origin else self._loaded, "_process": 0}
+
+    @property
+    def _reader(self) -> ReviewReader:
+        if self._process != (process := os.getpid()):
+            if process != _IMPORTING_PROCESS:  # a fork hangs in its parent's thread pools, which it has lost
+                torch.set_num_threads(1)
+            if self._origin is not None:
+                self._loaded = _reopen(self._origin, process)
+            self._process = process
+        assert self._loaded is not None
+        return self._loaded
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self._reader.labels)
+
+    @overload
+    def __call__(self, texts: str, aspects: Aspects = None) -> Review: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, texts: Sequence[str], aspects: Aspects = None) -> list[Review]: ...
+    @overload
+    def __call__(self, texts: Iterator[str], aspects: Aspects = None) -> Iterator[Review]: ...
+    def __call__(self, texts: Iterable[str], aspects: Aspects = None) -> Review | list[Review] | Iterator[Review]:
+        """One `Review` for a string, a list of them for a list, and a lazy iterator for an iterator.
+
+        Args:
+            aspects: None finds them. A name, a list of names or a dict of topics with their words applies to every
+                text. A list of lists, or a pandas Series, gives each text its own.
+        """
+        reviews = read_in_chunks(self._reader, _requests(texts, aspects))
+        if isinstance(texts, str):
+            return next(reviews)
+        return list(reviews) if isinstance(texts, Sized) else reviews
+
+    def to_dataframe(self, texts: Iterable[str], aspects: Aspects = None) -> "pd.DataFrame":
+        """The rows that `tcl-absa predict` would write, indexed by each text's position or by a Series' own index."""
+        import pandas as pd
+
+        reviews = enumerate(read_in_chunks(self._reader, _requests(texts, aspects)))
+        rows = [(at, [review.text, *row]) for at, review in reviews for row in result_rows(review, self.labels)]
+        columns = ["text", *result_columns(self.labels)]
+        frame = pd.DataFrame([row for _, row in rows], index=[at for at, _ in rows], columns=columns)
+        if isinstance(texts, pd.Series):
+            frame.index = texts.index.take([at for at, _ in rows])
+        # The same types whether or not anything was found, so that the frames of several batches go together.
+        kinds = {int: "Int64", float: "float64", str: pd.Series([""]).dtype}
+        return frame.astype({name: kinds[kind] for name, kind in result_columns(self.labels).items()})
+
+    def explain(self, text: str, mention: Mention) -> list[WordEffect]:
+        """For a mention that was found in `text`, each word of its context and how far masking it moves the result."""
+        return explain(self._reader, text, mention)
+
+
+def as_topics(aspects: SharedAspects) -> Topics:
+    if not isinstance(aspects, Mapping):
+        aspects = {name: name for name in ([aspects] if isinstance(aspects, str) else aspects)}
+    topics = {
+        name: list(words) if isinstance(words, list | tuple | set) else [words] for name, words in aspects.items()
+    }
+    for word in (*topics, *(word for words in topics.values() for word in words)):
+        if not isinstance(word, str) or not word.strip():
+            raise ValueError(f"An aspect must be a string with a word in it, not {word!r}.")
+    return topics  # type: ignore[return-value]
+
+
+def _as_text(value: Any, position: int) -> str:
+    if isinstance(value, str):
+        return value
+    if value is None or str(value) in ("nan", "<NA>"):  # a DataFrame's empty cell
+        return ""
+    raise TypeError(f"Text {position} is a {type(value).__name__}, not a string.")
+
+
+def _requests(texts: Iterable[str], aspects: Any) -> Iterator[Request]:
+    if isinstance(texts, Mapping | bytes) or hasattr(texts, "columns"):
+        raise TypeError(f"Pass the texts themselves, such as one column, not a {type(texts).__name__}.")
+    texts = [texts] if isinstance(texts, str) else texts
+    if hasattr(aspects, "iloc"):  # a DataFrame's column
+        aspects = [own if isinstance(own, list) else [own] * bool(_as_text(own, at)) for at, own in enumerate(aspects)]
+    if aspects is not None and not isinstance(aspects, str | Mapping):
+        aspects = list(aspects)
+    per_text = isinstance(aspects, list) and any(isinstance(own, list | tuple) for own in aspects)
+    if per_text and isinstance(texts, Sized) and len(texts) != len(aspects):
+        raise ValueError(f"There are {len(texts)} texts but {len(aspects)} lists of aspects.")
+    topics = map(as_topics, aspects) if per_text else repeat(None if aspects is None else as_topics(aspects))
+    pairs = enumerate(zip(texts, topics, strict=per_text))
+    return (Request(_as_text(text, position), own) for position, (text, own) in pairs)

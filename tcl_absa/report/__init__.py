@@ -1,1 +1,0 @@
-"""The HTML report: `summary` works out what `templates/report.html` shows."""

@@ -1,0 +1,1 @@
+"""Grids of runs, figures and the speed benchmark."""

@@ -1,0 +1,133 @@
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+import torch
+from huggingface_hub import constants
+
+from tcl_absa import Analyzer
+from tcl_absa.checkpoints.loading import load_checkpoint
+from tests.fake_hub import COMMIT, READ_TOKEN, TOKEN, make_handler
+from tests.support import ROOT, SENTENCE, loopback_server, run_python, without_modules
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    from huggingface_hub import hf_api
+
+    state = SimpleNamespace(repos={}, drop=False)
+    with loopback_server(make_handler(state)) as state.url:
+        monkeypatch.setattr(constants, "ENDPOINT", state.url)
+        monkeypatch.setattr(
+            constants, "HUGGINGFACE_CO_URL_TEMPLATE", state.url + "/{repo_id}/resolve/{revision}/{filename}"
+        )
+        monkeypatch.setattr(hf_api.api, "endpoint", state.url)
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "no-token"))
+        monkeypatch.delenv("HF_TOKEN", raising=False)
+        yield state
+
+
+LOAD = """
+from transformers import AutoModel, AutoTokenizer
+model, tokenizer = (each.from_pretrained("me/tcl", trust_remote_code=True) for each in (AutoModel, AutoTokenizer))
+print(model(**tokenizer(sys.argv[1], "service", return_tensors="pt")).logits.tolist())
+"""
+
+
+def test_push_then_load_by_id_in_a_fresh_process(hub, checkpoint, cli, tmp_path):
+    folder = shutil.copytree(checkpoint, tmp_path / "local")
+    for stray in ("training_args.bin", "my_reviews.txt"):
+        (folder / stray).write_bytes(b"\x80\x04.")
+    cli("push", folder, "tcl", "--token", TOKEN)
+    repo = hub.repos["me/tcl"]
+    assert repo["private"] and set(repo["files"]) == {path.name for path in checkpoint.iterdir()}
+    assert b'path = "me/tcl"' in repo["files"]["README.md"]
+
+    code = without_modules("modeling_tcl", "tcl_absa") + LOAD
+    env = {"HF_ENDPOINT": hub.url, "HF_TOKEN": TOKEN, "HF_HOME": tmp_path / "home", "HF_HUB_OFFLINE": None}
+    logits = json.loads(run_python("-c", code, SENTENCE, cwd=tmp_path, **env))
+    own = load_checkpoint(checkpoint)
+    expected = own.model(**own.tokenizer(SENTENCE, "service", return_tensors="pt")).logits
+    torch.testing.assert_close(torch.tensor(logits), expected)
+
+    cli("predict", "me/tcl", "--text", SENTENCE, fails="the token")
+    cli("evaluate", "me/tcl", "--dataset", "sample", "--token", TOKEN, "--revision", "v9", fails="the revision")
+    by_id = Analyzer.from_pretrained("me/tcl", token=TOKEN, revision=COMMIT)
+    assert by_id(SENTENCE) == Analyzer.from_pretrained(checkpoint)(SENTENCE)
+    cli("train", "--from", "me/tcl", "--token", TOKEN, "--dataset", "sample", "--epochs", 1, "--output", tmp_path / "m")
+    assert "base_model: me/tcl" in (tmp_path / "m" / "README.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("repository", "token", "message"),
+    [
+        ("me/tcl", "hf_wrong", "refused the token"),
+        ("me/tcl", None, "needs a Hub token"),
+        ("me/tcl", READ_TOKEN, "read-only"),
+        ("me/a b", TOKEN, "not a valid repository name"),
+        ("other/tcl", TOKEN, "under me, team"),
+        ("me/open", TOKEN, "exists and is public"),
+    ],
+)
+def test_the_destination_is_checked_before_training(hub, features, cli, tmp_path, repository, token, message):
+    hub.repos["me/open"] = {"private": False, "files": {}}
+    options = ["--push-to-hub", repository, *(["--token", token] if token else [])]
+    log = cli("train", "--features", features, "--output", tmp_path / "m", *options, fails=message).err
+    assert "Training" not in log and list(hub.repos) == ["me/open"]
+
+
+def test_a_dropped_upload_prints_a_command_that_finishes_it(hub, features, cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", TOKEN)
+    hub.drop = True
+    options = ["--output", tmp_path / "my model", "--push-to-hub", "team/tcl", "--public"]
+    log = cli("train", "--features", features, *options, fails="the connection failed").err
+    hub.drop = False
+    cli(*shlex.split(log.splitlines()[-1])[1:])
+    assert not hub.repos["team/tcl"]["private"]
+    assert hub.repos["team/tcl"]["files"]["model.safetensors"] == (tmp_path / "my model/model.safetensors").read_bytes()
+
+
+def test_a_checkpoint_from_trainer_gains_a_card_and_a_handler(hub, checkpoint, cli, tmp_path):
+    loaded = load_checkpoint(checkpoint)
+    loaded.model.save_pretrained(tmp_path / "bare")
+    loaded.tokenizer.save_pretrained(tmp_path / "bare")
+    cli("push", tmp_path / "bare", "me/tcl", "--token", TOKEN)
+    files = hub.repos["me/tcl"]["files"]
+    assert {"handler.py", "reviews.py", "requirements.txt"} <= set(files) and b"not recorded" in files["README.md"]
+    (tmp_path / "bare" / "README.md").write_text("# Mine")
+    cli("push", tmp_path / "bare", "me/tcl", "--token", TOKEN)
+    assert files["README.md"] == b"# Mine"
+
+
+def test_a_card_and_a_record_of_other_weights_are_not_published(hub, checkpoint, cli, tmp_path):
+    folder = shutil.copytree(checkpoint, tmp_path / "local")
+    cli("push", folder, "me/tcl", "--token", TOKEN)
+    model = load_checkpoint(checkpoint).model
+    model.classifier.bias.data += 1
+    model.save_pretrained(folder)
+    cli("push", folder, "me/tcl", "--token", TOKEN)
+    files = hub.repos["me/tcl"]["files"]
+    assert "run.json" not in files and b"model-index" not in files["README.md"]
+
+
+@pytest.mark.slow
+def test_make_release_builds_once_and_pushes_only_with_a_namespace(hub, recipe, tmp_path):
+    folder, cards = tmp_path / "release", tmp_path / "cards"
+    command = ["make", "release", "RECIPES=small", "DATASETS=sample", f"TRAIN_OPTIONS=--recipe {recipe}"]
+    command += [f"RELEASE_DIR={folder}", f"CARDS_DIR={cards}"]
+    env = {**os.environ, "HF_ENDPOINT": hub.url, "HF_TOKEN": TOKEN, "HF_HUB_OFFLINE": "0"}
+    subprocess.run(command, cwd=ROOT, env=env, check=True)
+    assert not hub.repos and "## Results" in (cards / "tcl-small-general.md").read_text()
+    assert json.loads((folder / "tcl-small-general-int8.scores.json").read_text())["n"] > 0
+
+    built = {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+    subprocess.run([*command, "NAMESPACE=me"], cwd=ROOT, env=env, check=True)
+    assert built == {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+    assert "model.safetensors" in hub.repos["me/tcl-small-general"]["files"]
+    assert "encoder.onnx" in hub.repos["me/tcl-small-general-int8"]["files"]
