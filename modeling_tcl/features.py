@@ -183,6 +183,7 @@ class Featurizer:
         words = [text[start:end] for start, end in parse["offsets"]]
         is_key = key_phrase_mask(words, parse["tags"], parse["heads"])
         row = self.piece_fields(pieces)
+        row["text"] = text
         row["words"] = [parse["offsets"][word] for word in nodes]
         row["word_starts"] = [ranges[word].start for word in nodes]
         row["word_ends"] = [ranges[word].stop for word in nodes]

@@ -2,21 +2,20 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, repeat
-from typing import Any, Literal, NamedTuple
+from itertools import chain
+from typing import Literal, NamedTuple
 
-import torch
-
-from .batching import ENCODE_FIELDS, JUDGE_FIELDS, Row, collate, pick, run_in_batches, to_device
+from .batching import Row
 from .features import AspectTooLongError, Featurizer, Passage
+from .inference import RowResult, Runner
 from .model import TCLModel
-from .spans import MAX_TEXT_CHARS, CharSpan, Markers, encodable, touched
-from .tagging import find_aspects, find_opinions
+from .spans import MAX_TEXT_CHARS, CharSpan, Markers, encodable
 from .tokenizer import TCLTokenizer
 
 Status = Literal["ok", "not_mentioned", "no_aspect", "empty_text", "too_long"]
 Topics = Mapping[str, Sequence[str]]  # each aspect, with the words that mention it
 Probabilities = list[list[float]]  # [aspects, labels]
+OPINION_SEPARATOR = "; "  # between a mention's opinions, in a cell
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ class ReviewReader:
     def __init__(self, model: TCLModel, tokenizer: TCLTokenizer) -> None:
         self.model, self.tokenizer = model.eval(), tokenizer
         self.labels = model.config.label_names
-        self.pad_token_id = tokenizer.pad_token_id
+        self.runner = Runner(model, tokenizer.pad_token_id)
         self.finds_aspects = model.span_head is not None
         self.finds_opinions = model.opinion_head is not None
 
@@ -128,49 +127,9 @@ class ReviewReader:
         except AspectTooLongError:
             return Review(request.text, "too_long")
 
-    def _batch(self, rows: Sequence[Row]) -> dict[str, torch.Tensor]:
-        return to_device(collate(rows, pad_token_id=self.pad_token_id), self.model.device)
-
-    def _encode(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
-        return self.model.encode(**pick(batch, ENCODE_FIELDS))
-
-    def _judge_rows(
-        self, piece_states: torch.Tensor, rows: Sequence[Row], opinions: Sequence[Sequence[CharSpan]]
-    ) -> list[list[Verdict]]:
-        """For each row's aspects, their probabilities, and those of the row's `opinions` that are about them."""
-        states = self.model.judge(piece_states, **pick(self._batch(rows), JUDGE_FIELDS))
-        probabilities = iter(states.logits.float().softmax(dim=-1).tolist())
-        links = repeat([]) if states.link_logits is None else iter(states.link_logits.float().tolist())
-        verdicts = []
-        for row, own in zip(rows, opinions, strict=True):
-            words = {opinion: touched(row["words"], opinion) for opinion in own}
-            verdicts.append([Verdict(next(probabilities), _linked(next(links), words)) for _ in row["relation_ids"]])
-        return verdicts
-
-    def _tags(self, head: Any, piece_states: torch.Tensor) -> list[Any]:
-        return [None] * len(piece_states) if head is None else head(piece_states).float().softmax(dim=-1).tolist()
-
-    def _verdicts(self, rows: Sequence[Row], texts: Sequence[str] = ()) -> list[list[Verdict]]:
-        """For each row, those of its aspects. Given the rows' `texts`, they come with their opinions."""
-        results: list[list[Verdict]] = [[] for _ in rows]
-
-        def run(indices: list[int]) -> None:
-            chosen = [rows[index] for index in indices]
-            piece_states = self._encode(self._batch(chosen))
-            tags = self._tags(self.model.opinion_head if texts else None, piece_states)
-            opinions = [
-                find_opinions(texts[index], rows[index]["offsets"], own, self.model.config) if own else []
-                for index, own in zip(indices, tags, strict=True)
-            ]
-            for index, verdicts in zip(indices, self._judge_rows(piece_states, chosen, opinions), strict=True):
-                results[index] = verdicts
-
-        run_in_batches(rows, self.model.device, run)
-        return results
-
     def probabilities(self, rows: Sequence[Row]) -> list[Probabilities]:
         """For each row, those of its aspects."""
-        return [[verdict.probabilities for verdict in own] for own in self._verdicts(rows)]
+        return [result.probabilities for result in self.runner.read(rows)]
 
     def judge(self, passages: Sequence[Passage]) -> Iterator[tuple[Passage, list[Verdict]]]:
         """Each passage, with the verdicts on its spans. A repeated text is read once, for all of its aspects."""
@@ -180,61 +139,53 @@ class ReviewReader:
         distinct = [Passage(text, 0, (0, len(text)), sorted(spans)) for text, spans in wanted.items()]
         rows = [row for own in self.tokenizer.featurizer().rows(distinct, key_phrases=False) for row in own]
         keys = [(passage.text, span) for passage in distinct for span in passage.spans]
-        verdicts = self._verdicts(rows, list(wanted) if self.finds_opinions else ())
-        judged = dict(zip(keys, chain.from_iterable(verdicts), strict=True))
+        judged = dict(zip(keys, chain.from_iterable(map(_verdicts, self.runner.read(rows))), strict=True))
         for passage in passages:
             yield passage, [judged[passage.text, passage.local(span)] for span in passage.spans]
 
     def _find_and_judge(self, passages: Sequence[Passage]) -> Iterator[tuple[Passage, list[Verdict]]]:
-        """One encoder pass serves every step, and only texts with a mention are parsed."""
         featurizer = self.tokenizer.featurizer()
-        distinct = [
-            Passage(text, 0, (0, len(text)), pieces=featurizer.pieces(text))
-            for text in dict.fromkeys(passage.text for passage in passages)
+        texts = dict.fromkeys(passage.text for passage in passages)
+        distinct = {text: Passage(text, 0, (0, len(text)), pieces=featurizer.pieces(text)) for text in texts}
+        rows = [
+            {**featurizer.piece_fields(each.pieces), "text": text} for text, each in distinct.items() if each.pieces
         ]
-        encoded = [featurizer.piece_fields(passage.pieces) for passage in distinct if passage.pieces]
-        found: dict[str, dict[CharSpan, Verdict]] = {}
 
-        def run(indices: list[int]) -> None:
-            chosen, rows = [distinct[index] for index in indices], [encoded[index] for index in indices]
-            found.update(self._find_in_batch(chosen, rows, featurizer))
+        def work(chosen: Sequence[Row]) -> list[dict[CharSpan, Verdict]]:
+            return self._find_in_batch(chosen, [distinct[row["text"]] for row in chosen], featurizer)
 
-        run_in_batches(encoded, self.model.device, run)
+        found = dict(zip(texts, self.runner.in_batches(rows, work), strict=True))
         for passage in passages:
             own = {(start + passage.start, end + passage.start): v for (start, end), v in found[passage.text].items()}
             passage.spans = [span for span in own if passage.core[0] <= span[0] < passage.core[1]]
             yield passage, [own[span] for span in passage.spans]
 
     def _find_in_batch(
-        self, passages: Sequence[Passage], rows: Sequence[Row], featurizer: Featurizer
-    ) -> dict[str, dict[CharSpan, Verdict]]:
+        self, rows: Sequence[Row], passages: Sequence[Passage], featurizer: Featurizer
+    ) -> list[dict[CharSpan, Verdict]]:
         """The aspects are judged first. Each opinion that none of them takes is then judged as a root of its own."""
-        piece_states, config = self._encode(self._batch(rows)), self.model.config
-        tags, opinion_tags = (
-            self._tags(head, piece_states) for head in (self.model.span_head, self.model.opinion_head)
-        )
-        aspects, opinions = [], []
-        for passage, row, own, own_opinions in zip(passages, rows, tags, opinion_tags, strict=True):
-            aspects.append(find_aspects(passage.text, row["offsets"], own, config))
-            spans = find_opinions(passage.text, row["offsets"], own_opinions, config) if own_opinions else []
-            opinions.append([span for span in spans if span not in aspects[-1]])
-        found: list[dict[CharSpan, Verdict]] = [{} for _ in passages]
+        piece_states = self.runner.encode(rows)
+        found = self.runner.find(piece_states, rows)
 
-        def judge(roots: Sequence[list[CharSpan]], *, implicit: bool) -> None:
-            if not (kept := [position for position, spans in enumerate(roots) if spans]):
-                return
-            for position in kept:
-                passages[position].spans = roots[position]
-            made = [row for (row,) in featurizer.rows([passages[position] for position in kept], key_phrases=False)]
-            judged = self._judge_rows(piece_states[kept], made, [() if implicit else opinions[at] for at in kept])
-            for position, verdicts in zip(kept, judged, strict=True):
-                for span, verdict in zip(roots[position], verdicts, strict=True):
-                    found[position][span] = Verdict(verdict.probabilities, [span], True) if implicit else verdict
+        def judge(roots: Sequence[list[CharSpan] | None]) -> list[dict[CharSpan, Verdict]]:
+            """Only texts with a root are parsed."""
+            judged: list[dict[CharSpan, Verdict]] = [{} for _ in rows]
+            if kept := [at for at, spans in enumerate(roots) if spans]:
+                for at in kept:
+                    passages[at].spans = roots[at] or []
+                made = [row for (row,) in featurizer.rows([passages[at] for at in kept], key_phrases=False)]
+                results = self.runner.judge(piece_states[kept], made, [found[at] for at in kept])
+                for at, result in zip(kept, results, strict=True):
+                    judged[at] = dict(zip(passages[at].spans, _verdicts(result), strict=True))
+            return judged
 
-        judge(aspects, implicit=False)
-        taken = [{span for verdict in own.values() for span in verdict.opinions} for own in found]
-        judge([sorted(set(own) - used) for own, used in zip(opinions, taken, strict=True)], implicit=True)
-        return {passage.text: own for passage, own in zip(passages, found, strict=True)}
+        named = judge([each.aspects for each in found])
+        taken = [{*own, *(span for verdict in own.values() for span in verdict.opinions)} for own in named]
+        alone = judge([sorted(set(each.opinions or ()) - used) for each, used in zip(found, taken, strict=True)])
+        return [
+            own | {span: Verdict(verdict.probabilities, [span], implicit=True) for span, verdict in others.items()}
+            for own, others in zip(named, alone, strict=True)
+        ]
 
     def _finish(self, job: _Job, scores: dict[int, list[Verdict]]) -> Review:
         text, as_given = job.request.text, job.markers.as_given
@@ -267,8 +218,8 @@ class ReviewReader:
         return Review(text, "ok" if mentions else "not_mentioned" if absent else "no_aspect", tuple(mentions), absent)
 
 
-def _linked(link_logits: Sequence[float], opinion_words: Mapping[CharSpan, range]) -> list[CharSpan]:
-    return [opinion for opinion, words in opinion_words.items() if sum(link_logits[word] for word in words) > 0]
+def _verdicts(result: RowResult) -> list[Verdict]:
+    return list(map(Verdict, result.probabilities, result.links))
 
 
 def _named_spans(request: Request, markers: Markers) -> list[tuple[str | None, CharSpan]] | None:

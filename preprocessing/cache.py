@@ -4,11 +4,13 @@ import hashlib
 import os
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 import modeling_tcl
 
 
 def cache_folder(name: str) -> Path:
-    root = os.environ.get("TCL_ABSA_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "tcl-absa")
+    root = os.environ.get("TCL_ABSA_CACHE") or user_cache_path("tcl-absa", appauthor=False)
     folder = Path(root).expanduser() / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder

@@ -4,17 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from modeling_tcl.reviews import Mention, Review
+    from modeling_tcl.reviews import Mention, Opinion, Review
 
     from .evaluation.trainer_metrics import compute_metrics
     from .page.app import build_page
     from .prediction.analyzer import Analyzer
 
-__version__ = "0.1.0"
-__all__ = ["Analyzer", "Mention", "Review", "build_page", "compute_metrics"]
+__version__ = "0.2.0"
+__all__ = ["Analyzer", "Mention", "Opinion", "Review", "build_page", "compute_metrics"]
 _HOMES = {
     "Analyzer": "tcl_absa.prediction.analyzer",
     "Mention": "modeling_tcl.reviews",
+    "Opinion": "modeling_tcl.reviews",
     "Review": "modeling_tcl.reviews",
     "build_page": "tcl_absa.page.app",
     "compute_metrics": "tcl_absa.evaluation.trainer_metrics",

@@ -5,14 +5,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from modeling_tcl.spans import CharSpan, Markers, is_same_term
+from modeling_tcl.reviews import OPINION_SEPARATOR
+from modeling_tcl.spans import CharSpan, Markers, find_mentions, is_same_term
 
-from ..examples import Corpus, Example, ReadOptions, Span, merge_by_text
+from ..examples import Corpus, Example, ReadOptions, Span, Triplet, merge_by_text
 from ..tables import DELIMITED_SUFFIXES, Table
 from ..tables.table import cell_text, unguard_formula
 from .checks import checked_label, checked_number, checked_text, settle_missing
 
 _SUFFIX = "_tcl"
+# A spreadsheet saves them in its own language.
+_TRUTH = dict.fromkeys(("true", "yes", "1", "wahr", "vrai", "verdadero"), True)
+_TRUTH |= dict.fromkeys(("", "false", "no", "0", "falsch", "faux", "falso"), False)
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,8 @@ class _Columns:
     start: int | None
     end: int | None
     ordinal: int | None = None
-    status: int | None = None
+    opinions: int | None = None
+    implicit: int | None = None
     is_prediction: bool = False  # an output of `predict`
 
 
@@ -37,12 +42,15 @@ def _predicted_column(table: Table, name: str) -> int | None:
 
 def _find_columns(table: Table, options: ReadOptions) -> _Columns:
     text = table.require("text", options.text_column)
-    names = ("mention", "prediction", "mention_start", "mention_end", "status")
-    mention, prediction, start, end, status = (_predicted_column(table, name) for name in names)
+    names = ("mention", "prediction", "mention_start", "mention_end")
+    mention, prediction, start, end = (_predicted_column(table, name) for name in names)
     if prediction is not None and mention is not None:
         label = table.require("label", options.label_column) if options.label_column else prediction
         table.notes.append(f"{table.name} is an output of predict: the labels are in {table.columns[label]!r}.")
-        return _Columns(text, mention, label, start, end, status=status, is_prediction=True)
+        opinions, implicit = (_predicted_column(table, name) for name in ("opinions", "implicit"))
+        if opinions is None or implicit is None:  # one alone is a column of the user's own
+            opinions = implicit = None
+        return _Columns(text, mention, label, start, end, None, opinions, implicit, is_prediction=True)
 
     start, end = table.find_offsets(options.start_column, options.end_column) or (None, None)
     aspect = table.find("aspect", options.aspect_column)
@@ -72,6 +80,30 @@ def _choose_span(text: str, cells: dict[str, str], where: str, counts: Counter[s
     return markers.plain, mentions[0] if mentions else None
 
 
+def _corrected(text: str, span: CharSpan, cells: dict[str, str], where: str, counts: Counter[str]) -> Example:
+    """A row of `predict`'s output. Nobody has checked that it found everything, so the example is not complete."""
+    example = Example(text, complete=False, is_review=True)
+    if not cells["label"]:
+        counts["mentions have an empty prediction, and count as struck out"] += 1
+        return replace(example, struck=(span,))
+    label = checked_label(cells["label"], where)
+    if _is_true(cells["implicit"], where):
+        return replace(example, triplets=(Triplet(None, span, label),))
+    triplets = []
+    for words in filter(str.strip, cells["opinions"].split(OPINION_SEPARATOR.strip())):
+        if places := find_mentions(text, words):
+            triplets.append(Triplet(span, min(places, key=lambda place: abs(place[0] - span[0])), label))
+        else:
+            counts["opinions skipped because their words are not in their texts"] += 1
+    return replace(example, spans=(Span(*span, label),), triplets=tuple(triplets))
+
+
+def _is_true(cell: str, where: str) -> bool:
+    if cell.lower() not in _TRUTH:
+        raise ValueError(f"{where}: implicit is {cell!r}; it must be true, false or empty.")
+    return _TRUTH[cell.lower()]
+
+
 def read_table(table: Table, options: ReadOptions) -> Corpus:
     columns = _find_columns(table, options)
     is_prediction = columns.is_prediction
@@ -84,10 +116,10 @@ def read_table(table: Table, options: ReadOptions) -> Corpus:
 
     for number, row in table.rows():
         where = f"{table.name}, row {number}"
-        names = ("aspect", "label", "start", "end", "ordinal", "status")
+        names = ("aspect", "label", "start", "end", "ordinal", "opinions", "implicit")
         cells = {name: cell(row, getattr(columns, name)).strip() for name in names}
-        if is_prediction and (cells["status"].lower() not in ("ok", "") or not cells["label"]):
-            corpus.counts["rows skipped because their status is not ok or their prediction is empty"] += 1
+        if is_prediction and not (cells["aspect"] or cells["start"]):
+            corpus.counts["rows skipped because they have no mention"] += 1
             continue
         table.text_of(number, row[columns.text])
         if (text := checked_text(cell(row, columns.text), where, corpus)) is None:
@@ -102,9 +134,10 @@ def read_table(table: Table, options: ReadOptions) -> Corpus:
             missing.append(f"row {number} ({cells['aspect']!r}{at})")
             incomplete.add(text)
             continue
-        # Nobody has checked that `predict` found every aspect.
-        labelled = Span(*span, checked_label(cells["label"], where))
-        corpus.examples.append(Example(text, (labelled,), complete=not is_prediction, is_review=True))
+        if is_prediction:
+            corpus.examples.append(_corrected(text, span, cells, where, corpus.counts))
+        else:
+            corpus.examples.append(Example(text, (Span(*span, checked_label(cells["label"], where)),), is_review=True))
     settle_missing(corpus, missing, options)
     merged = merge_by_text(corpus.examples)
     for example in merged:

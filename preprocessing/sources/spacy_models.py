@@ -8,6 +8,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from ..atomic import atomic_folder
 from ..cache import cache_folder
 
@@ -25,13 +27,16 @@ def load_spacy_model(name: str = DEFAULT_MODEL) -> Any:
         raise ValueError(f"{name!r} is neither a folder nor the name of a spaCy model.")
     version = spacy.util.get_minor_version(spacy.about.__version__)
     folder = cache_folder("spacy") / f"{name}-{version}"
-    if not folder.is_dir():
-        print(f"Fetching the spaCy model {name}; this happens once.", file=sys.stderr)
-        if not (_fetch_with_spacy(name, folder) or _fetch_with_conda(name, f"{version}", folder)):
+    with FileLock(f"{folder}.lock"):
+        if not folder.is_dir():
+            print(f"Fetching the spaCy model {name}; this happens once.", file=sys.stderr)
+        if not (folder.is_dir() or _fetch_with_spacy(name, folder) or _fetch_with_conda(name, f"{version}", folder)):
             raise OSError(
                 f"The spaCy model {name} is missing and could not be fetched. Install it with one of:\n"
                 f"  python -m spacy download {name}\n"
-                f"  conda install -c conda-forge spacy-model-{name}"
+                f"  conda install -c conda-forge spacy-model-{name}\n"
+                f"Without a network, get {name}-{version}.0.tar.gz from https://github.com/explosion/spacy-models/releases "
+                f"and unpack its folder that holds config.cfg as {folder}"
             )
     return spacy.load(folder)
 

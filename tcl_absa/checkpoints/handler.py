@@ -19,12 +19,16 @@ def _import_beside(folder: Path, *names: str) -> list[Any]:
     return [importlib.import_module(f"{package.name}.{name}") for name in names]
 
 
+def _opinion_fields(mention: Any) -> dict[str, Any]:
+    return {"opinions": list(map(vars, mention.opinions)), "implicit": mention.implicit}
+
+
 class EndpointHandler:
     """Takes `{"inputs": X}` or `{"inputs": [X, ...]}`, and gives each X a list of `label` and `score`.
 
     For `"The [[service]] is poor."` or `{"text": ..., "text_pair": aspect}`, the list holds every label, the likeliest
     first, or the `top_k` of `parameters`. For plain text, it holds the likeliest label of each aspect that was found,
-    with `aspect`, `start` and `end`.
+    with `aspect`, `start` and `end`; and with `opinions` and `implicit`, if the checkpoint finds opinions.
     """
 
     def __init__(self, path: str = "") -> None:
@@ -59,9 +63,10 @@ class EndpointHandler:
                 {
                     "label": mention.prediction,
                     "score": mention.confidence,
-                    "aspect": mention.mention,
+                    "aspect": mention.aspect,
                     "start": mention.mention_start,
                     "end": mention.mention_end,
+                    **(_opinion_fields(mention) if self.reader.finds_opinions else {}),
                 }
                 for mention in review.mentions
             ]

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +20,7 @@ from modeling_tcl import TCLModel, TCLTokenizer
 from modeling_tcl.reviews import ReviewReader
 
 from .onnx_model import OnnxModel
+from .ready import DEFAULT_MODEL, READY_MODELS, is_ready, ready_folder
 
 RECORD_FILE = "run.json"
 RECORD_VERSION = 1
@@ -104,7 +106,11 @@ def read_record_file(path: Path) -> dict[str, Any]:
 
 
 def find_checkpoint(name: str | Path, *, token: str | None = None, revision: str | None = None) -> Path:
-    """The checkpoint's folder, downloaded first if `name` is a Hub id."""
+    """The checkpoint's folder, downloaded first if `name` is a Hub id, and merged first if it is a ready model."""
+    if is_ready(name):
+        if revision is not None:
+            raise ValueError(f"{name} comes with the package, so it has no revision {revision}.")
+        return ready_folder(str(name))
     folder = Path(name).expanduser()
     if folder.exists() and revision is not None:
         raise ValueError(f"{name} is a folder here, so it has no revision {revision}.")
@@ -117,7 +123,10 @@ def find_checkpoint(name: str | Path, *, token: str | None = None, revision: str
         except HFValidationError:
             is_hub_id = False
         if not is_hub_id:
-            raise FileNotFoundError(f"There is no checkpoint folder {name}. A Hub id has the form owner/name.")
+            raise FileNotFoundError(
+                f"There is no checkpoint folder {name}. The ready models are {' and '.join(READY_MODELS)}, and a Hub "
+                "id has the form owner/name."
+            )
         try:
             folder = Path(snapshot_download(str(name), token=token, revision=revision))
         except Exception as error:  # the Hub client's network errors share no base class
@@ -131,8 +140,14 @@ def find_checkpoint(name: str | Path, *, token: str | None = None, revision: str
 
 
 def default_checkpoint(name: str | Path | None) -> str | Path:
-    if not (chosen := os.environ.get("TCL_ABSA_MODEL") if name is None else name):
-        raise ValueError("Name a checkpoint, or set TCL_ABSA_MODEL to a checkpoint's folder or Hub id.")
+    if name is not None:
+        if not str(name):
+            raise ValueError("The checkpoint's name is empty.")
+        return name
+    if not (chosen := os.environ.get("TCL_ABSA_MODEL")):
+        return DEFAULT_MODEL
+    if not (is_ready(chosen) or Path(chosen).expanduser().exists() or re.fullmatch(r"\w[\w.-]*/[\w.-]+", chosen)):
+        raise FileNotFoundError(f"TCL_ABSA_MODEL is {chosen}, which is no ready model, folder or Hub id.")
     return chosen
 
 

@@ -1,5 +1,6 @@
 """An export in ONNX Runtime, with the methods of `TCLModel` that prediction calls."""
 
+import os
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,10 +10,11 @@ from torch import Tensor
 
 from modeling_tcl import TCLConfig, TCLOutput
 
-ENCODER, SPAN_HEAD, JUDGE = "encoder.onnx", "span_head.onnx", "judge.onnx"
+ENCODER, SPAN_HEAD, OPINION_HEAD, JUDGE = "encoder.onnx", "span_head.onnx", "opinion_head.onnx", "judge.onnx"
 
 
 def import_onnx(name: str) -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     try:
         return import_module(name)
     except ImportError as error:
@@ -21,6 +23,7 @@ def import_onnx(name: str) -> Any:
 
 class _Judged(NamedTuple):
     logits: Tensor
+    link_logits: Tensor | None = None
 
 
 class _Graph:
@@ -38,13 +41,16 @@ class _Graph:
             raise ValueError(f"{path} is missing or damaged. Export again. ({error})") from error
         self.names = [each.name for each in self.session.get_inputs()]
 
+    def outputs(self, **inputs: Any) -> list[Tensor]:
+        return list(map(torch.from_numpy, self.session.run(None, {name: inputs[name].numpy() for name in self.names})))
+
     def __call__(self, piece_states: Tensor | None = None, **inputs: Any) -> Tensor:
-        inputs["piece_states"] = piece_states
-        return torch.from_numpy(self.session.run(None, {name: inputs[name].numpy() for name in self.names})[0])
+        return self.outputs(piece_states=piece_states, **inputs)[0]
 
 
 class OnnxModel:
     device = torch.device("cpu")
+    training = False
 
     def __init__(self, folder: Path) -> None:
         self.config = TCLConfig.from_pretrained(folder)
@@ -52,15 +58,16 @@ class OnnxModel:
         self.chunks_at_once = min(threads, 2)
         self.encode = _Graph(folder / ENCODER, threads)
         self.span_head = _Graph(folder / SPAN_HEAD, threads) if self.config.finds_aspects else None
+        self.opinion_head = _Graph(folder / OPINION_HEAD, threads) if self.config.finds_opinions else None
         self._judge = _Graph(folder / JUDGE, threads)
 
     def eval(self) -> "OnnxModel":
         return self
 
     def judge(self, piece_states: Tensor, **inputs: Tensor) -> _Judged:
-        return _Judged(self._judge(piece_states, **inputs))
+        return _Judged(*self._judge.outputs(piece_states=piece_states, **inputs))
 
     def __call__(self, **inputs: Tensor) -> TCLOutput:
         piece_states = self.encode(**inputs)
-        span_logits = None if self.span_head is None else self.span_head(piece_states)
-        return TCLOutput(logits=self._judge(piece_states, **inputs), span_logits=span_logits)
+        spans, opinions = (head and head(piece_states) for head in (self.span_head, self.opinion_head))
+        return TCLOutput(**self.judge(piece_states, **inputs)._asdict(), span_logits=spans, opinion_logits=opinions)

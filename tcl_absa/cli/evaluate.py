@@ -39,11 +39,13 @@ def evaluate(
 ) -> None:
     """Score a checkpoint on one test set or several, with per-class scores and a confusion matrix."""
     o.require_one({"--dataset": dataset, "--test": test})
+    from preprocessing.examples import count_aspects
     from preprocessing.tables.writers import check_output_table
 
     from ..checkpoints.loading import load_checkpoint
+    from ..evaluation.raw_text import raw_text_scores, read_raw
     from ..evaluation.scored import write_scored
-    from ..evaluation.scoring import run_rows, score
+    from ..evaluation.scoring import score
     from ..training.preparation import feature_rows
 
     if predictions is not None:
@@ -51,13 +53,22 @@ def evaluate(
             raise ValueError(f"{predictions} is an input, which is never overwritten. Choose another name.")
         check_output_table(predictions, overwrite=overwrite)
     reader = load_checkpoint(checkpoint, token=token, revision=revision, exports=True).reader(precision=precision)
-    sets = {}
+    sets, raw = {}, {}
     for source in data_choice(context.params, test=test).load("test"):
         if "test" not in source.splits:
             raise ValueError(f"{source.name} has no test split.")
+        if not count_aspects(source.splits["test"].examples):
+            raise ValueError(f"{source.name} holds no labelled aspect to score, only opinions that name none.")
         rows = feature_rows(source.splits["test"].examples, reader.tokenizer, reader.labels, source.name)
-        sets[source.name] = rows, run_rows(reader.model, rows, pad_token_id=reader.pad_token_id)
-    scores = {name: score(rows, results, reader.labels) for name, (rows, results) in sets.items()}
+        sets[source.name] = rows, reader.runner.read(rows)
+        raw[source.name] = read_raw(reader, source.splits["test"].examples)
+
+    def scored(*names: str) -> dict[str, Any]:
+        rows, results = ([each for name in names for each in sets[name][side]] for side in range(2))
+        pairs = [pair for name in names for pair in raw[name]]
+        return score(rows, results, reader.labels) | raw_text_scores(pairs, opinions=reader.finds_opinions)
+
+    scores = {name: scored(name) for name in sets}
     if predictions is not None:
         write_scored(predictions, sets, reader.labels)
     if not as_json:
@@ -66,8 +77,7 @@ def evaluate(
     elif len(scores) == 1:
         print(json.dumps(*scores.values()))
     else:
-        pooled = ([each for part in parts for each in part] for parts in zip(*sets.values(), strict=True))
-        print(json.dumps({**score(next(pooled), next(pooled), reader.labels), "sets": scores}))
+        print(json.dumps({**scored(*sets), "sets": scores}))
 
 
 def _print_scores(name: str, scores: dict[str, Any]) -> None:

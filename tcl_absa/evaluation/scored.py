@@ -7,9 +7,10 @@ from typing import Any
 from scipy.special import softmax
 
 from modeling_tcl.batching import Row
+from modeling_tcl.inference import RowResult
 from preprocessing.tables.writers import Column, write_rows
 
-from .scoring import RowResult, aspect_counts
+from .scoring import aspect_counts
 
 _COLUMNS = {
     "dataset": str,

@@ -1,55 +1,17 @@
-"""Running a model over feature rows, and scoring what it says."""
+"""Scoring what a model says of feature rows, whose aspects are given."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
-from modeling_tcl import TCLModel
-from modeling_tcl.batching import Row, Shape, collate, run_in_batches, shape_of, to_device
+from modeling_tcl.batching import Row
+from modeling_tcl.inference import RowResult
 from modeling_tcl.spans import CharSpan
-from modeling_tcl.tagging import find_aspects, find_opinions
 
 from ..checkpoints.score_titles import SCORE_TITLES, format_score
 from . import metrics
-
-
-@dataclass
-class RowResult:
-    logits: np.ndarray  # [aspects, labels]
-    found: list[CharSpan] | None  # by the span head, if there is one
-    opinions: list[CharSpan] | None = None
-
-
-def run_rows(
-    model: TCLModel, rows: Sequence[Row], *, pad_token_id: int, fixed_shape: Callable[[Shape], Shape] | None = None
-) -> list[RowResult]:
-    """One result for each row, in order."""
-    model.eval()
-    results: dict[int, RowResult] = {}
-
-    def run(indices: list[int]) -> None:
-        chosen = [rows[index] for index in indices]
-        shape = fixed_shape(shape_of(chosen)) if fixed_shape else None
-        batch = collate(chosen, pad_token_id=pad_token_id, shape=shape)
-        del batch["labels"]
-        output = model(**to_device(batch, model.device))
-        logits = np.split(output.logits.float().cpu().numpy(), np.cumsum([len(row["labels"]) for row in chosen]))
-        tags, opinion_tags = (
-            None if each is None else each.float().softmax(dim=-1).cpu().tolist()
-            for each in (output.span_logits, output.opinion_logits)
-        )
-        for position, (index, row) in enumerate(zip(indices, chosen, strict=True)):
-            results[index] = result = RowResult(logits[position], None)
-            if tags is not None:
-                result.found = find_aspects(row["text"], row["offsets"], tags[position], model.config)
-            if opinion_tags is not None:
-                result.opinions = find_opinions(row["text"], row["offsets"], opinion_tags[position], model.config)
-
-    run_in_batches(rows, model.device, run)
-    return [results[index] for index in range(len(rows))]
 
 
 def logits_and_references(rows: Sequence[Row], results: Sequence[RowResult]) -> tuple[np.ndarray, np.ndarray]:
@@ -78,14 +40,16 @@ def brief_scores(rows: Sequence[Row], results: Sequence[RowResult]) -> dict[str,
     logits, references = logits_and_references(rows, results)
     scores = _classification_scores(logits.argmax(axis=1), references)
     pairs = zip(rows, results, strict=True)
-    tagged = [(row, result.found) for row, result in pairs if row["complete"] and result.found is not None]
+    tagged = [
+        (row, result.found.aspects) for row, result in pairs if row["complete"] and result.found.aspects is not None
+    ]
     if tagged:
         gold = [[tuple(span) for span in row["all_spans"]] for row, _ in tagged]
         scores["extraction_f1"] = metrics.span_f1([found for _, found in tagged], gold)
     pairs = zip(rows, results, strict=True)
     # Only whole phrases are predicted, so a corpus that marks head words would measure the difference of convention.
     if phrases := [
-        (r, result.opinions) for r, result in pairs if r.get("complete_opinions") and not r["terse_opinions"]
+        (r, result.found.opinions) for r, result in pairs if r.get("complete_opinions") and not r["terse_opinions"]
     ]:
         gold = [[tuple(span) for span in row["opinions"]] for row, _ in phrases]
         scores["opinion_f1"] = metrics.span_f1([found or () for _, found in phrases], gold)

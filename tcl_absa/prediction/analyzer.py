@@ -14,6 +14,7 @@ from modeling_tcl.chunks import read_in_chunks
 from modeling_tcl.reviews import Mention, Request, Review, ReviewReader, Topics
 
 from ..checkpoints.loading import default_checkpoint, load_checkpoint, model_files
+from ..checkpoints.ready import is_ready
 from .columns import result_columns, result_rows
 from .explanation import WordEffect, explain
 
@@ -51,7 +52,7 @@ class Analyzer:
     """Finds the aspects of reviews, or takes them as given, and judges each mention."""
 
     def __init__(self, model: TCLModel | None = None, tokenizer: TCLTokenizer | None = None) -> None:
-        """Without arguments, it loads the checkpoint that TCL_ABSA_MODEL names."""
+        """Without arguments, it loads the checkpoint that TCL_ABSA_MODEL names, or else the default ready model."""
         self._origin: _Origin | None = None
         self._loaded: ReviewReader | None = None
         self._process = os.getpid()
@@ -72,12 +73,12 @@ class Analyzer:
         device: str | None = None,
         precision: str = "fp32",
     ) -> "Analyzer":
-        """Load a folder, an export or a Hub id, onto a GPU if there is one and `device` doesn't say otherwise."""
+        """Load a ready model, a folder, an export or a Hub id; onto a GPU if there is one, unless `device` is given."""
         name = default_checkpoint(checkpoint)
         loaded = load_checkpoint(name, token=token, revision=revision, exports=True)
         reader = loaded.reader(device, precision)
         analyzer = cls(reader.model, reader.tokenizer)
-        if Path(name).expanduser().exists():
+        if Path(name).expanduser().exists() or is_ready(name):
             analyzer._origin = _Origin(str(loaded.folder.resolve()), None, device, precision, _stamp(loaded.folder))
         else:  # a download's folder is named after its commit
             analyzer._origin = _Origin(str(name), loaded.folder.name, device, precision, "")
@@ -125,14 +126,14 @@ class Analyzer:
         import pandas as pd
 
         reviews = enumerate(read_in_chunks(self._reader, _requests(texts, aspects)))
-        rows = [(at, [review.text, *row]) for at, review in reviews for row in result_rows(review, self.labels)]
-        columns = ["text", *result_columns(self.labels)]
+        rows = [(at, [review.text, *row]) for at, review in reviews for row in result_rows(review, self._reader)]
+        columns = ["text", *result_columns(self._reader)]
         frame = pd.DataFrame([row for _, row in rows], index=[at for at, _ in rows], columns=columns)
         if isinstance(texts, pd.Series):
             frame.index = texts.index.take([at for at, _ in rows])
         # The same types whether or not anything was found, so that the frames of several batches go together.
-        kinds = {int: "Int64", float: "float64", str: pd.Series([""]).dtype}
-        return frame.astype({name: kinds[kind] for name, kind in result_columns(self.labels).items()})
+        kinds = {int: "Int64", float: "float64", bool: "boolean", str: pd.Series([""]).dtype}
+        return frame.astype({name: kinds[kind] for name, kind in result_columns(self._reader).items()})
 
     def explain(self, text: str, mention: Mention) -> list[WordEffect]:
         """For a mention that was found in `text`, each word of its context and how far masking it moves the result."""

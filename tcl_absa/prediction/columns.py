@@ -1,12 +1,11 @@
 """The columns that `predict` adds to its input."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from modeling_tcl.reviews import Review
+from modeling_tcl.reviews import OPINION_SEPARATOR, Mention, Review, ReviewReader
 
 
-def result_columns(labels: Sequence[str]) -> dict[str, type]:
+def result_columns(reader: ReviewReader) -> dict[str, type]:
     return {
         "aspect": str,
         "mention": str,
@@ -14,21 +13,29 @@ def result_columns(labels: Sequence[str]) -> dict[str, type]:
         "mention_end": int,
         "prediction": str,
         "confidence": float,
-        **{f"p_{label}": float for label in labels},
+        **{f"p_{label}": float for label in reader.labels},
         "status": str,
+        **({"opinions": str, "implicit": bool} if reader.finds_opinions else {}),
     }
 
 
-def result_rows(review: Review, labels: Sequence[str]) -> list[list[Any]]:
-    """A row for each mention and for each absent aspect, and one row if there is neither."""
-    blank = [None] * (len(result_columns(labels)) - 2)
-    rows: list[list[Any]] = [
-        [
-            *(mention.aspect, mention.mention, mention.mention_start, mention.mention_end, mention.prediction),
-            *(round(value, 6) for value in (mention.confidence, *map(mention.probabilities.__getitem__, labels))),
-            "ok",
-        ]
-        for mention in review.mentions
-    ]
-    rows += [[aspect, *blank, "not_mentioned"] for aspect in review.not_mentioned]
-    return rows or [[None, *blank, review.status]]
+def _cells(mention: Mention) -> dict[str, Any]:
+    return {
+        **vars(mention),
+        "aspect": mention.aspect or None,
+        "confidence": round(mention.confidence, 6),
+        **{f"p_{label}": round(share, 6) for label, share in mention.probabilities.items()},
+        "status": "ok",
+        "opinions": OPINION_SEPARATOR.join(opinion.text for opinion in mention.opinions) or None,
+    }
+
+
+def result_records(review: Review) -> list[dict[str, Any]]:
+    """One for each mention and for each absent aspect, and one if there is neither."""
+    absent = [{"aspect": aspect, "status": "not_mentioned"} for aspect in review.not_mentioned]
+    return [*map(_cells, review.mentions), *absent] or [{"status": review.status}]
+
+
+def result_rows(review: Review, reader: ReviewReader) -> list[list[Any]]:
+    names = result_columns(reader)
+    return [list(map(record.get, names)) for record in result_records(review)]

@@ -19,7 +19,7 @@ from preprocessing.tables.writers import Column, check_output_table, write_rows
 
 from ..checkpoints.loading import UNFINISHED_SUFFIX
 from ..console import progress_bar, say
-from .columns import result_columns, result_rows
+from .columns import result_columns, result_records, result_rows
 from .journal import Journal
 
 
@@ -108,7 +108,6 @@ def _write_results(
     reporter: Reporter,
 ) -> Counter[str]:
     """Write the output and the report. Returns the number of rows of each status."""
-    labels = reader.labels
 
     def judged() -> Iterator[tuple[int, list[Any], Review]]:
         rows, again = tee(source)
@@ -118,7 +117,7 @@ def _write_results(
     counts: Counter[str] = Counter()
     unseen = dict.fromkeys(job.input.topics or ())
     for _, _, review in judged():
-        counts.update(row[-1] for row in result_rows(review, labels))
+        counts.update(record["status"] for record in result_records(review))
         for mention in review.mentions:
             unseen.pop(mention.aspect, None)
     remarks = [f"No review mentions {', '.join(map(repr, unseen))}."] if unseen else []
@@ -127,12 +126,12 @@ def _write_results(
     page = None
     if job.report is not None:
         remarks += [f"Only the first {job.input.limit:,} rows were read."] if job.input.limit else []
-        page = reporter(Judged(job.input.path.name, labels, judged, groupings, remarks))
+        page = reporter(Judged(job.input.path.name, reader.labels, judged, groupings, remarks))
     if job.output is not None:
         # The input's own aspect column stands in for ours.
         skip = int(source.aspect is not None and column_key(source.table.columns[source.aspect]) == "aspect")
-        rows = ([*cells, *row[skip:]] for _, cells, review in judged() for row in result_rows(review, labels))
-        write_rows(job.output, columns + _added_columns(source.table.columns, labels, skip), rows)
+        rows = ([*cells, *row[skip:]] for _, cells, review in judged() for row in result_rows(review, reader))
+        write_rows(job.output, columns + _added_columns(source.table.columns, reader, skip), rows)
     if job.report is not None and page is not None:
         write_text(job.report, page)
     return counts
@@ -176,10 +175,10 @@ def _survey(source: ReviewFile, reader: ReviewReader) -> tuple[int, list[Column]
     return total, columns
 
 
-def _added_columns(taken: Sequence[str], labels: Sequence[str], skip: int) -> list[Column]:
+def _added_columns(taken: Sequence[str], reader: ReviewReader, skip: int) -> list[Column]:
     keys = set(map(column_key, taken))
     added = []
-    for name, kind in list(result_columns(labels).items())[skip:]:
+    for name, kind in list(result_columns(reader).items())[skip:]:
         while column_key(name) in keys:
             name += "_tcl"
         added.append(Column(name, {kind}))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from modeling_tcl.reviews import Mention, Review
+from modeling_tcl.reviews import Mention, Opinion, Review
 from preprocessing.atomic import write_text
 
 
@@ -36,15 +36,19 @@ class Journal:
     def append(self, reviews: Iterable[Review]) -> None:
         with self.path.open("ab", buffering=0) as file:
             for review in reviews:
-                entry = [review.status, [vars(mention) for mention in review.mentions], review.not_mentioned]
-                file.write(json.dumps(entry).encode() + b"\n")
+                entry = [review.status, review.mentions, review.not_mentioned]
+                file.write(json.dumps(entry, default=vars).encode() + b"\n")
 
     def reviews(self, texts: Iterable[str]) -> Iterator[Review]:
         with self.path.open("rb") as file:
             file.readline()
             for text, line in zip(texts, file, strict=True):
                 status, mentions, absent = json.loads(line)
-                yield Review(text, status, tuple(Mention(**mention) for mention in mentions), tuple(absent))
+                yield Review(text, status, tuple(map(_mention, mentions)), tuple(absent))
+
+
+def _mention(fields: dict[str, Any]) -> Mention:
+    return Mention(**fields | {"opinions": tuple(Opinion(**each) for each in fields.get("opinions", ()))})
 
 
 def _parse(line: bytes) -> Any:

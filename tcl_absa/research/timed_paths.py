@@ -131,9 +131,8 @@ class OurModel:
         return list(read_in_chunks(self.reader, requests))
 
     def write(self, results: list[Any], path: Path) -> None:
-        labels = self.reader.labels
-        columns = [Column(name, {kind}) for name, kind in result_columns(labels).items()]
-        write_rows(path, columns, (row for review in results for row in result_rows(review, labels)))
+        columns = [Column(name, {kind}) for name, kind in result_columns(self.reader).items()]
+        write_rows(path, columns, (row for review in results for row in result_rows(review, self.reader)))
 
     def scores(self, mode: str, results: list[Any]) -> dict[str, float]:
         """Accuracy over the gold aspects; when it finds them itself, the share of them that it finds exactly."""

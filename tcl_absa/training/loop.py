@@ -17,11 +17,12 @@ from accelerate.utils import gather_object
 from modeling_tcl import TCLModel
 from modeling_tcl.batching import Row, to_device
 from modeling_tcl.global_batch import GlobalBatch
+from modeling_tcl.inference import RowResult, Runner
 from modeling_tcl.tagging import IGNORED, OUTSIDE
 from preprocessing.feature_files import Features
 
 from ..console import progress_bar, say
-from ..evaluation.scoring import RowResult, brief_scores, describe, run_rows
+from ..evaluation.scoring import brief_scores, describe
 from .batches import Sharder, plan_epochs, round_up_shape
 from .devices import end_xla_step, make_optimizer, rate_factor, seed_step, set_rates
 from .distillation import TEACHER_FIELD, distillation_loss
@@ -68,6 +69,9 @@ class Loop:
         del self.identity["save_seconds"]
         self.progress = Progress()
         self.watches_tests = False  # for the best-of-test figure; it never chooses an epoch
+        self.chooses_epoch = (
+            features.data["dev_aspects"] >= recipe.min_dev_aspects and "dev_is_train" not in features.data
+        )
         self.best: Weights = {}
         self._unread: list[dict[str, torch.Tensor]] = []
         self._clock = self._last_save = time.monotonic()
@@ -131,13 +135,11 @@ class Loop:
 
     def evaluate(self, rows: Sequence[Row]) -> list[RowResult]:
         """Each row's result, once, on every process."""
-        options: dict[str, Any] = {"pad_token_id": self.pad_token_id}
-        if self.model.static_shapes:
-            options["fixed_shape"] = round_up_shape
+        runner = Runner(self.model, self.pad_token_id, round_up_shape if self.model.static_shapes else None)
         size, rank = self.accelerator.num_processes, self.accelerator.process_index
         if size == 1 or self.is_xla:  # XLA can't gather Python objects, so each process reads all rows
-            return run_rows(self.model, rows, **options)
-        shares = gather_object([run_rows(self.model, rows[rank::size], **options)])
+            return runner.read(rows)
+        shares = gather_object([runner.read(rows[rank::size])])
         return [shares[index % size][index // size] for index in range(len(rows))]
 
     def _read_losses(self) -> None:
@@ -166,7 +168,7 @@ class Loop:
             tests = self.features.tests.items()
             progress.history[-1]["test"] = {name: brief_scores(rows, self.evaluate(rows)) for name, rows in tests}
         progress.loss_sums = {}
-        if sum(dev.values()) >= max(sum(past["dev"].values()) for past in progress.history):
+        if not self.chooses_epoch or sum(dev.values()) >= max(sum(past["dev"].values()) for past in progress.history):
             progress.best_epoch, self.best = epoch, cpu_weights(self.model)
         self.accelerator.log({f"dev/{name}": value for name, value in dev.items()}, step=progress.step)
         self._tick()

@@ -4,7 +4,9 @@ import logging
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +14,7 @@ from torch import Tensor, nn
 from modeling_tcl import TCLModel
 from modeling_tcl.batching import ASPECT_FIELDS, ENCODE_FIELDS, JUDGE_FIELDS, WORD_FIELDS, pick
 
-from ..onnx_model import ENCODER, JUDGE, SPAN_HEAD, import_onnx
+from ..onnx_model import ENCODER, JUDGE, OPINION_HEAD, SPAN_HEAD, import_onnx
 
 
 class _Step(nn.Module):
@@ -45,12 +47,14 @@ def _quietly() -> Iterator[None]:
         logging.disable(level)
 
 
-def _trace(model: TCLModel, call: Callable[..., Tensor], inputs: dict[str, Tensor], output: str, path: Path) -> None:
+def _trace(
+    model: TCLModel, call: Callable[..., Any], inputs: dict[str, Tensor], outputs: list[str], path: Path
+) -> None:
     program = torch.onnx.export(
         _Step(model, call, list(inputs)).eval(),
         tuple(inputs.values()),
         input_names=list(inputs),
-        output_names=[output],
+        output_names=outputs,
         dynamic_shapes=(tuple(map(_axes, inputs)),),
         dynamo=True,
         verbose=False,
@@ -72,11 +76,14 @@ def write_graphs(model: TCLModel, batch: dict[str, Tensor], folder: Path, *, int
     sentences = pick(batch, ENCODE_FIELDS)
     states = {"piece_states": model.encode(**sentences)}
     aspects = {**states, **pick(batch, JUDGE_FIELDS)}
+    judged = ["logits", *["link_logits"] * model.config.finds_opinions]
+    heads = [(model.span_head, "span_logits", SPAN_HEAD), (model.opinion_head, "opinion_logits", OPINION_HEAD)]
     with _quietly():
-        _trace(model, model.encode, sentences, "piece_states", folder / ENCODER)
-        _trace(model, lambda **inputs: model.judge(**inputs).logits, aspects, "logits", folder / JUDGE)
-        if (head := model.span_head) is not None:
-            _trace(model, lambda piece_states: head(piece_states), states, "span_logits", folder / SPAN_HEAD)
+        _trace(model, model.encode, sentences, ["piece_states"], folder / ENCODER)
+        _trace(model, lambda **inputs: attrgetter(*judged)(model.judge(**inputs)), aspects, judged, folder / JUDGE)
+        for head, output, file in heads:
+            if head is not None:
+                _trace(model, lambda piece_states, head=head: head(piece_states), states, [output], folder / file)
         if int8:
             _quantize(folder / ENCODER)
     model.static_shapes = False

@@ -41,9 +41,9 @@ def _compare(source: TCLModel, export: OnnxModel, rows: list[Row], pad_token_id:
     for size in (*_CHECKED_SIZES, len(rows)):
         batch = collate(rows[first : first + size], pad_token_id=pad_token_id)
         ours, theirs = source(**batch), export(**batch)
-        gaps.append((ours.logits - theirs.logits).abs().max())
-        if ours.span_logits is not None:
-            gaps.append((ours.span_logits - theirs.span_logits)[batch["attention_mask"].bool()].abs().max())
+        for name in theirs:
+            gap = (ours[name] - theirs[name]).abs()
+            gaps.append((gap[batch["attention_mask"].bool()] if gap.dim() > 2 else gap).max())
         agrees += (ours.logits.argmax(dim=-1) == theirs.logits.argmax(dim=-1)).tolist()  # type: ignore[union-attr]
         first += size
     return {"aspects": len(agrees), "same_label": sum(agrees), "largest_logit_gap": torch.stack(gaps).max().item()}

@@ -43,6 +43,8 @@ class Recipe:
     max_length: int = 128
     dev_fraction: float = 0.1
     max_dev_texts: int = 0
+    min_dev_aspects: int = 0
+    rehearsal: float = 0.0
     scores_tests: bool = True
     epochs: int = 8
     min_steps: int = 0

@@ -1,0 +1,47 @@
+"""The ready models, which come with the package and become ordinary checkpoints in the cache on first use."""
+
+import hashlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+import modeling_tcl
+
+from ..console import say
+
+READY_MODELS = ("tcl-small", "tcl-base")
+DEFAULT_MODEL = "tcl-small"
+PACKED = Path(__file__).with_name("ready_models")
+
+
+def is_ready(name: str | Path) -> bool:
+    """A folder of that name wins."""
+    return str(name) in READY_MODELS and not Path(name).is_dir()
+
+
+def merged_path(name: str) -> Path:
+    """It changes with the weights, whose hash is in the record, and with the code that a checkpoint carries."""
+    files = [*(PACKED / name).glob("*.json"), *Path(modeling_tcl.__file__).parent.glob("*.py")]
+    digest = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files, key=lambda file: file.name)))
+    root = Path(os.environ.get("TCL_ABSA_CACHE") or user_cache_path("tcl-absa", appauthor=False)).expanduser()
+    return root / "models" / digest.hexdigest()[:12] / name
+
+
+def ready_folder(name: str) -> Path:
+    """Merging has a process of its own, as it imports `preprocessing`, and the user may have a module of that name."""
+    folder = merged_path(name)
+    if not folder.is_dir():
+        say(f"Setting up {name} in {folder}. This happens once, and downloads its encoder and its parser.")
+        search = [str(Path(__file__).parents[2]), *filter(None, [os.environ.get("PYTHONPATH")])]
+        done = subprocess.run(
+            [sys.executable, "-P", "-m", "tcl_absa.checkpoints.merging", PACKED / name, folder],
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(search), "PYTHONIOENCODING": "utf-8"},
+            stdout=subprocess.PIPE,
+            encoding="utf-8",
+        )
+        if done.returncode:
+            raise OSError(done.stdout.strip() or f"Setting up {name} stopped with code {done.returncode}. Try again.")
+    return folder
