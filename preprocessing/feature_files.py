@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from modeling_tcl import TCLTokenizer
 from modeling_tcl.batching import Row
 
 from .atomic import atomic_folder
+from .examples import Example
 
 FORMAT_VERSION = 1
 MANIFEST = "features.json"
@@ -29,6 +30,7 @@ class Features:
     vectors: np.ndarray | None
     recipe: dict[str, Any]  # the one that these were made for
     data: dict[str, Any]  # for the run record: sources, checksums and the split
+    dev_examples: list[Example] = field(default_factory=list)  # for scores from raw text; they are not saved
 
     @property
     def trained_on(self) -> str:

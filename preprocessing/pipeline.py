@@ -117,7 +117,9 @@ def _inside(passage: Passage, local_spans: Iterable[CharSpan]) -> list[CharSpan]
 
 def _implicit_mentions(example: Example) -> list[Span]:
     """An opinion that names no aspect is judged as an aspect is, with its own words as the root of the tree."""
-    return [Span(*triplet.opinion, triplet.label) for triplet in example.triplets if triplet.aspect is None]
+    return [
+        Span(*triplet.opinion, triplet.label) for triplet in example.triplets if not triplet.aspect and triplet.label
+    ]
 
 
 def _opinion_fields(row: Row, passage: Passage, example: Example) -> Row:

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 
 from preprocessing.labels import normalise_label
 
+_CONTROL_CODE = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f]")
 _SENTIMENT_COLOURS = {"negative": "#c8402f", "neutral": "#757d89", "positive": "#1c7f6e"}
 _OTHER_COLOURS = ("#3b62b0", "#a8630a", "#7b4bab", "#0d7a9e", "#a83f7c", "#5c7418")
 
@@ -33,9 +34,10 @@ _environment = Environment(
 )
 _environment.globals["label_colours"] = label_colours
 _environment.filters["count"] = "{:,}".format
+_environment.filters["counted"] = lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}"
 _environment.filters["percent"] = "{:.0%}".format
 _environment.filters["text"] = _markdown_text
 
 
 def render(template: str, **values: Any) -> str:
-    return _environment.get_template(template).render(**values)
+    return _CONTROL_CODE.sub("\ufffd", _environment.get_template(template).render(**values))

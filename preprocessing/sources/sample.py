@@ -4,6 +4,7 @@
 short complaints about deliveries, apps and services, and plain facts.
 """
 
+import csv
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -19,6 +20,7 @@ SAMPLE_CREDIT = {
     "licence": "MIT",
 }
 REMARKS_CREDIT = SAMPLE_CREDIT | {"title": "the built-in remarks of tcl-absa"}
+EXAMPLE_REVIEWS = Path(__file__).with_name("made-up-reviews.csv")
 _LABELS = {"+": "positive", "-": "negative", "0": "neutral"}
 _MARK = re.compile(r"\[([^\]]+)\]([-+0])")
 _REMARK = re.compile(r"\[(?P<aspect>[^\]]+)\]|\{(?P<opinion>[^}]+)\}(?P<label>[-+0])(?P<links>[1-9]*)")
@@ -67,3 +69,9 @@ def read_sample() -> dict[str, Corpus]:
 
 def read_remarks() -> dict[str, Corpus]:
     return _read("remarks.txt", _remark, "dev")
+
+
+def example_reviews() -> list[str]:
+    """The texts of the demo's file, which has no labels."""
+    with EXAMPLE_REVIEWS.open(encoding="utf-8", newline="") as file:
+        return [row["review"] for row in csv.DictReader(file)]

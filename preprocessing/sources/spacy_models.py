@@ -35,7 +35,8 @@ def load_spacy_model(name: str = DEFAULT_MODEL) -> Any:
                 f"The spaCy model {name} is missing and could not be fetched. Install it with one of:\n"
                 f"  python -m spacy download {name}\n"
                 f"  conda install -c conda-forge spacy-model-{name}\n"
-                f"Without a network, get {name}-{version}.0.tar.gz from https://github.com/explosion/spacy-models/releases "
+                f"Without a network, get {name}-{version}.0.tar.gz from "
+                "https://github.com/explosion/spacy-models/releases "
                 f"and unpack its folder that holds config.cfg as {folder}"
             )
     return spacy.load(folder)

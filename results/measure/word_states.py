@@ -13,7 +13,8 @@ from torch.nn.functional import normalize
 from modeling_tcl.batching import ENCODE_FIELDS, JUDGE_FIELDS, collate, pick
 from modeling_tcl.losses import key_phrase_loss
 from tcl_absa.checkpoints.loading import load_checkpoint
-from tcl_absa.training.preparation import DataChoice, prepare_features
+from tcl_absa.training.data_choice import DataChoice
+from tcl_absa.training.preparation import prepare_features
 from tcl_absa.training.random_relations import with_random_relations
 from tcl_absa.training.recipes import load_recipe
 

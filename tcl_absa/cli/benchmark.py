@@ -68,7 +68,7 @@ def benchmark(
     from ..research.features import FreshFeatures, SavedFeatures
     from ..research.tables import write_tables
     from ..research.workers import run_cells
-    from ..training.preparation import DataChoice
+    from ..training.data_choice import DataChoice
 
     saved = SavedFeatures(features or [])
     cells = make_grid(context.params, saved).cells()
@@ -91,7 +91,7 @@ def _time(given: dict[str, Any]) -> None:
         raise ValueError("--speed reads one test set: give one --dataset or one --features.")
     from ..research.speed import measure_speed, speed_table, write_speed
     from ..research.timed_paths import Workload
-    from ..training.preparation import DataChoice
+    from ..training.data_choice import DataChoice
 
     if given["features"]:
         workload = Workload.from_features(Path(given["features"][0]))

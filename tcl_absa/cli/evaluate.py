@@ -15,7 +15,7 @@ from .train import data_choice
 
 def evaluate(
     context: Context,
-    checkpoint: o.CheckpointName,
+    checkpoint: o.DefaultCheckpoint = None,
     dataset: o.Datasets = None,
     test: Annotated[Path | None, Option(help="A labelled file.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object, with scores as fractions.")] = False,
@@ -42,17 +42,19 @@ def evaluate(
     from preprocessing.examples import count_aspects
     from preprocessing.tables.writers import check_output_table
 
-    from ..checkpoints.loading import load_checkpoint
+    from ..checkpoints.loading import default_checkpoint, load_checkpoint
     from ..evaluation.raw_text import raw_text_scores, read_raw
+    from ..evaluation.rows import feature_rows
     from ..evaluation.scored import write_scored
     from ..evaluation.scoring import score
-    from ..training.preparation import feature_rows
 
     if predictions is not None:
         if test is not None and predictions.exists() and test.exists() and predictions.samefile(test):
             raise ValueError(f"{predictions} is an input, which is never overwritten. Choose another name.")
         check_output_table(predictions, overwrite=overwrite)
-    reader = load_checkpoint(checkpoint, token=token, revision=revision, exports=True).reader(precision=precision)
+    reader = load_checkpoint(default_checkpoint(checkpoint), token=token, revision=revision, exports=True).reader(
+        precision=precision
+    )
     sets, raw = {}, {}
     for source in data_choice(context.params, test=test).load("test"):
         if "test" not in source.splits:

@@ -5,9 +5,13 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-CheckpointName = Annotated[str, Argument(metavar="CHECKPOINT", help="A checkpoint folder, or a Hub id.")]
+CheckpointName = Annotated[str, Argument(metavar="CHECKPOINT", help="tcl-small, tcl-base, a folder, or a Hub id.")]
 DefaultCheckpoint = Annotated[
-    str | None, Argument(metavar="[CHECKPOINT]", help="A checkpoint folder, or a Hub id. By default TCL_ABSA_MODEL.")
+    str | None,
+    Argument(
+        metavar="[CHECKPOINT]",
+        help="tcl-small, tcl-base, a folder, or a Hub id. By default TCL_ABSA_MODEL, or tcl-small.",
+    ),
 ]
 Precision = Annotated[str, Option(help="fp32, or bf16, which is faster on a GPU that has it.")]
 Token = Annotated[str | None, Option(help="Hub token. By default HF_TOKEN, or the one that `hf auth login` stored.")]
@@ -18,7 +22,7 @@ Public = Annotated[bool, Option("--public", help="Create a public repository, no
 
 Datasets = Annotated[
     str | None,
-    Option(metavar="NAME", help="rest14, lap14, twitter, mams, arts-rest, sample, a folder, or owner/name on the Hub."),
+    Option(metavar="NAME", help="A name such as rest14, lap14 or dmaste-home, a folder, or owner/name on the Hub."),
 ]
 DataDir = Annotated[Path | None, Option(help="Folder with the benchmarks. By default TCL_ABSA_DATA, else a download.")]
 TextColumn = Annotated[str | None, Option(help="The column with the text, if its name is unusual.")]

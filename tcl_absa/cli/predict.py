@@ -1,7 +1,7 @@
 """`predict`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
@@ -24,7 +24,10 @@ def predict(
     aspects: Annotated[Path | None, Option(help="A file with lines such as `battery: battery, charge`.")] = None,
     explain: Annotated[bool, Option("--explain", help="With --text: show the words behind each result.")] = False,
     report: Annotated[Path | None, Option(help="Write an HTML report of what is praised and blamed.")] = None,
-    report_by: Annotated[str | None, Option(metavar="COLUMN", help="Split the report; ISO dates by month.")] = None,
+    report_by: Annotated[list[str] | None, Option(metavar="COLUMN", help="Split the report; can be repeated.")] = None,
+    date_order: Annotated[
+        Literal["day-first", "month-first"] | None, Option(help="For dates such as 3/10/2026.")
+    ] = None,
     text_column: o.TextColumn = None,
     aspect_column: o.AspectColumn = None,
     find_aspects: Annotated[bool, Option("--find-aspects", help="Ignore the input's aspect column.")] = False,
@@ -47,13 +50,15 @@ def predict(
             raise ValueError("--input needs --output, --report or both.")
     if report is None:
         o.refuse("without --report", {"--report-by": report_by})
+    if not report_by:
+        o.refuse("without --report-by", {"--date-order": date_order})
     if aspect or aspects:
         o.refuse("with --aspect or --aspects", {"--aspect-column": aspect_column, "--find-aspects": find_aspects})
     from preprocessing.cache import file_sha256
     from preprocessing.review_files import InputChoice
 
     from ..checkpoints.loading import default_checkpoint, find_checkpoint, weights_sha256
-    from ..insights.report import make_report
+    from ..insights.report import reporter
     from ..prediction.analyzer import Analyzer, as_topics
     from ..prediction.files import FileJob, predict_file
     from ..prediction.topics import read_topics
@@ -66,8 +71,8 @@ def predict(
         return
     choice = InputChoice(input_file, sheet, text_column, aspect_column, topics, find_aspects, limit)
     model_id = weights_sha256(folder) + file_sha256(folder / "config.json") + precision
-    job = FileJob(choice, output, report, [report_by] if report_by else [], resume, overwrite, aspects)
-    print(predict_file(analyzer._reader, job, make_report, model_id=model_id))
+    job = FileJob(choice, output, report, resume, overwrite, aspects)
+    print(predict_file(analyzer._reader, job, reporter(report_by or (), date_order), model_id=model_id))
 
 
 def _predict_text(analyzer: "Analyzer", text: str, topics: "Topics | None", *, explain: bool) -> None:

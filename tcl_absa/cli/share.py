@@ -37,8 +37,8 @@ def serve(
 
 
 def export(
-    checkpoint: o.CheckpointName,
     output: Annotated[Path, Option(help="The folder to write.")],
+    checkpoint: o.DefaultCheckpoint = None,
     int8: Annotated[
         bool, Option("--int8", help="Quantize the encoder: faster on a CPU, and a little less exact.")
     ] = False,
@@ -48,7 +48,7 @@ def export(
 ) -> None:
     """Export to ONNX. predict, evaluate, serve and Analyzer take the folder like any checkpoint."""
     from ..checkpoints.exporting.writing import describe_check, export_checkpoint
-    from ..checkpoints.loading import load_checkpoint
+    from ..checkpoints.loading import default_checkpoint, load_checkpoint
 
-    source = load_checkpoint(checkpoint, token=token, revision=revision)
+    source = load_checkpoint(default_checkpoint(checkpoint), token=token, revision=revision)
     print(describe_check(export_checkpoint(source, output, int8=int8, overwrite=overwrite)))

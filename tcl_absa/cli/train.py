@@ -9,7 +9,7 @@ from ..console import say
 from . import options as o
 
 if TYPE_CHECKING:
-    from ..training.preparation import DataChoice
+    from ..training.data_choice import DataChoice
     from ..training.recipes import Recipe
 
 RecipeName = Annotated[
@@ -30,8 +30,8 @@ def data_choice(given: dict[str, Any], **files: Path | None) -> "DataChoice":
     from preprocessing.examples import ReadOptions
     from preprocessing.review_files import InputChoice
 
+    from ..training.data_choice import DataChoice
     from ..training.distillation import Teacher
-    from ..training.preparation import DataChoice
 
     datasets = o.split_names(given["dataset"])
     if given["dataset"] is not None and not datasets:

@@ -44,8 +44,9 @@ def visualize(
 
     check_figure_path(output, overwrite=overwrite)
     from ..checkpoints.loading import load_checkpoint
+    from ..evaluation.rows import feature_rows
     from ..research.figures import trees, vectors
-    from ..training.preparation import DataChoice, feature_rows
+    from ..training.data_choice import DataChoice
 
     if text is not None:
         tokenizer = load_checkpoint(checkpoints[0], token=token, revision=revision, exports=True).tokenizer

@@ -25,7 +25,7 @@ def _place(mention: Mention) -> CharSpan | None:
 
 
 def _aspects(example: Example, review: Review) -> tuple[set[Any], set[Any]]:
-    """An aspect with opinions of two sentiments is two entries. A `conflict` without opinions counts on neither side."""
+    """An aspect with opinions of two sentiments is two entries. A `conflict` without opinions is left out."""
     gold = {((span.start, span.end), span.label) for span in example.labelled}
     gold |= {(triplet.aspect, triplet.label) for triplet in example.triplets if triplet.aspect}
     unknown = {(span.start, span.end) for span in example.spans} - {place for place, _ in gold}

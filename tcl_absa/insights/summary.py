@@ -1,21 +1,18 @@
 """From judged reviews to the figures and quotes of the report, in memory that does not grow with the reviews."""
 
-import re
 from bisect import insort
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from modeling_tcl.reviews import Mention, Review
 from preprocessing.labels import normalise_label
-from preprocessing.tables.table import cell_text
 
 from .variants import merge_plurals, spelling_key
 
 _QUOTES_PER_LABEL, _QUOTE_MARGIN, _UNSURE_ROWS = 3, 140, 20
 _HEADLINES, _MAX_GROUPS = 4, 40
-_ISO_DATE = re.compile(r"(\d{4}-\d{2})-\d{2}(?:[ T].*)?")
+_OPINION_WORDS, _KEPT_OPINIONS, _UNNAMED_QUOTES = 4, 2000, 40
 
 
 @dataclass(frozen=True, order=True)
@@ -49,6 +46,7 @@ def _keep_lowest(quotes: list[Quote], quote: Quote, count: int) -> None:
 class AspectSummary:
     spellings: Counter[str] = field(default_factory=Counter)
     reviews: int = 0
+    opinions: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))  # by label
     mentions: Counter[str] = field(default_factory=Counter)  # by label
     reviews_by_label: Counter[str] = field(default_factory=Counter)
     quotes: dict[str, list[Quote]] = field(default_factory=lambda: defaultdict(list))
@@ -56,6 +54,11 @@ class AspectSummary:
     @property
     def name(self) -> str:
         return self.spellings.most_common(1)[0][0]
+
+    def said(self, label: str) -> list[str]:
+        """The commonest opinion words, and of equally common ones the shortest."""
+        words = self.opinions[label]
+        return sorted(words, key=lambda each: (-words[each], len(each), each))[:_OPINION_WORDS]
 
 
 @dataclass
@@ -65,20 +68,28 @@ class Section:
     reviews: int = 0
     mentions: Counter[str] = field(default_factory=Counter)
     aspects: dict[str, AspectSummary] = field(default_factory=lambda: defaultdict(AspectSummary))
+    unnamed: AspectSummary = field(default_factory=AspectSummary)  # all opinions that name no aspect
 
     def add(self, number: int, review: Review, keys: Sequence[str]) -> None:
         self.reviews += 1
         for key in dict.fromkeys(keys):
-            self.aspects[key].reviews += 1
+            self._summary(key).reviews += 1
         for key, label in {(key, mention.prediction) for key, mention in zip(keys, review.mentions, strict=True)}:
-            self.aspects[key].reviews_by_label[label] += 1
+            self._summary(key).reviews_by_label[label] += 1
         for key, mention in zip(keys, review.mentions, strict=True):
-            aspect = self.aspects[key]
+            aspect = self._summary(key)
+            words = aspect.opinions[mention.prediction]
+            words.update(spelling_key(opinion.text) for opinion in mention.opinions)
+            if len(words) > _KEPT_OPINIONS:  # most phrases occur once, so the rare ones have to go
+                aspect.opinions[mention.prediction] = Counter(dict(words.most_common(_KEPT_OPINIONS // 2)))
             aspect.spellings[mention.aspect] += 1
             aspect.mentions[mention.prediction] += 1
             self.mentions[mention.prediction] += 1
             quote = _quote(number, review.text, mention, -mention.confidence)
-            _keep_lowest(aspect.quotes[mention.prediction], quote, _QUOTES_PER_LABEL)
+            _keep_lowest(aspect.quotes[mention.prediction], quote, _QUOTES_PER_LABEL if key else _UNNAMED_QUOTES)
+
+    def _summary(self, key: str) -> AspectSummary:
+        return self.aspects[key] if key else self.unnamed
 
     def ranked(self) -> list[AspectSummary]:
         return sorted(self.aspects.values(), key=lambda aspect: (-aspect.reviews, aspect.name.casefold()))
@@ -90,11 +101,16 @@ class Section:
 
 
 @dataclass
+class Split:
+    groups: dict[str, Section]
+    left_out: int
+
+
+@dataclass
 class Summary:
     labels: Sequence[str]
     overall: Section = field(default_factory=Section)
-    groups: dict[str, Section] = field(default_factory=dict)
-    groups_left_out: int = 0
+    splits: dict[str, Split] = field(default_factory=dict)  # by column
     statuses: Counter[str] = field(default_factory=Counter)
     unsure: list[Quote] = field(default_factory=list)
 
@@ -102,30 +118,27 @@ class Summary:
         return next((label for label in self.labels if normalise_label(label) == sentiment), None)
 
 
-def group_name(cell: Any) -> str:
-    """The cell's text; for a date, its month."""
-    text = cell_text(cell).strip()
-    date = _ISO_DATE.fullmatch(text)
-    return date[1] if date else text or "(empty)"
-
-
-def summarise(passes: Callable[[], Iterable[tuple[int, str | None, Review]]], labels: Sequence[str]) -> Summary:
-    """`passes` gives each review's row number, group and result. A first pass learns the spellings and groups."""
+def summarise(passes: Callable[[], Iterable[tuple[int, Mapping[str, str], Review]]], labels: Sequence[str]) -> Summary:
+    """`passes` gives each review's row number, groups by column, and result. A first pass learns spellings and groups."""
     spellings: set[str] = set()
-    sizes: Counter[str] = Counter()
-    for _, group, review in passes():
+    sizes: dict[str, Counter[str]] = defaultdict(Counter)
+    for _, groups, review in passes():
         spellings.update(spelling_key(mention.aspect) for mention in review.mentions)
-        sizes.update([] if group is None else [group])
+        for column, group in groups.items():
+            sizes[column][group] += 1
     merged = merge_plurals(spellings)
-    groups = {name: Section() for name in sorted(name for name, _ in sizes.most_common(_MAX_GROUPS))}
-    summary = Summary(labels, groups=groups, groups_left_out=len(sizes) - len(groups))
+    summary = Summary(labels)
+    for column, counts in sizes.items():
+        shown = {name: Section() for name in sorted(name for name, _ in counts.most_common(_MAX_GROUPS))}
+        summary.splits[column] = Split(shown, len(counts) - len(shown))
 
-    for number, group, review in passes():
+    for number, groups, review in passes():
         keys = [merged[spelling_key(mention.aspect)] for mention in review.mentions]
         summary.statuses[review.status] += 1
         summary.overall.add(number, review, keys)
-        if group in groups:
-            groups[group].add(number, review, keys)
+        for column, group in groups.items():
+            if section := summary.splits[column].groups.get(group):
+                section.add(number, review, keys)
         for mention in review.mentions:
             _keep_lowest(summary.unsure, _quote(number, review.text, mention, mention.confidence), _UNSURE_ROWS)
     return summary

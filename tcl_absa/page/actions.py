@@ -8,7 +8,7 @@ from modeling_tcl.spans import MAX_TEXT_CHARS
 from preprocessing.review_files import InputChoice
 from preprocessing.tables.writers import WRITERS
 
-from ..insights.report import make_report
+from ..insights.report import reporter
 from ..prediction.analyzer import Analyzer
 from ..prediction.explanation import strongest, tree_branches
 from ..prediction.files import FileJob, predict_file
@@ -62,7 +62,7 @@ def judge_upload(analyzer: Analyzer, choice: InputChoice, folder: Path) -> tuple
     suffix = choice.path.suffix.lower()
     output = folder / f"{choice.path.stem}-judged{suffix if suffix in WRITERS else '.csv'}"
     report = folder / f"{choice.path.stem}-report.html"
-    return predict_file(analyzer._reader, FileJob(choice, output, report), make_report, model_id="served"), [
+    return predict_file(analyzer._reader, FileJob(choice, output, report), reporter(), model_id="served"), [
         output,
         report,
     ]

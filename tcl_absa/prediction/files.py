@@ -28,7 +28,6 @@ class FileJob:
     input: InputChoice
     output: Path | None
     report: Path | None = None
-    report_by: Sequence[str] = ()
     resume: bool = False
     overwrite: bool = False
     topics_file: Path | None = None
@@ -58,22 +57,21 @@ class FileJob:
 class Judged(NamedTuple):
     """A finished job, as a report reads it."""
 
-    title: str
     labels: Sequence[str]
     rows: Callable[[], Iterator[tuple[int, list[Any], Review]]]  # starts a pass: number, cells and result
-    groupings: dict[str, int]  # the columns to split by, with their places
     remarks: list[str]
 
 
-Reporter = Callable[[Judged], str]
+# It sees the input first, so that it can refuse it before the judging, and then gives what makes the page.
+Reporter = Callable[[ReviewFile], Callable[[Judged], str]]
 
 
 def predict_file(reader: ReviewReader, job: FileJob, reporter: Reporter, *, model_id: str) -> str:
     """Do the job, and return the line that counts the reviews, the mentions and each status."""
     job.check_paths()
     source = ReviewFile(job.input, can_find=reader.finds_aspects)
-    groupings = {name: source.table.require("text", name) for name in job.report_by}
     total, columns = _survey(source, reader)
+    make_report = reporter(source)
     choice = {name: value for name, value in vars(job.input).items() if name != "path"}
     journal = Journal(job.journal_path, {"input": file_sha256(job.input.path), "checkpoint": model_id, **choice})
     done = 0
@@ -92,7 +90,7 @@ def predict_file(reader: ReviewReader, job: FileJob, reporter: Reporter, *, mode
             say("Stopped. Repeat the command with --resume to go on.")
             raise
 
-    counts = _write_results(job, source, journal, columns, reader, groupings, reporter)
+    counts = _write_results(job, source, journal, columns, reader, make_report)
     journal.path.unlink()
     statuses = ", ".join(f"{status} {counts[status]:,}" for status in get_args(Status))
     return f"{total:,} reviews, {counts['ok']:,} mentions; rows by status: {statuses}"
@@ -104,8 +102,7 @@ def _write_results(
     journal: Journal,
     columns: list[Column],
     reader: ReviewReader,
-    groupings: dict[str, int],
-    reporter: Reporter,
+    make_report: Callable[[Judged], str],
 ) -> Counter[str]:
     """Write the output and the report. Returns the number of rows of each status."""
 
@@ -126,7 +123,7 @@ def _write_results(
     page = None
     if job.report is not None:
         remarks += [f"Only the first {job.input.limit:,} rows were read."] if job.input.limit else []
-        page = reporter(Judged(job.input.path.name, reader.labels, judged, groupings, remarks))
+        page = make_report(Judged(reader.labels, judged, remarks))
     if job.output is not None:
         # The input's own aspect column stands in for ours.
         skip = int(source.aspect is not None and column_key(source.table.columns[source.aspect]) == "aspect")

@@ -10,8 +10,9 @@ from preprocessing.feature_files import read_manifest
 from preprocessing.sources.corpora import TEST_ONLY, is_for_training
 
 from ..checkpoints.saving import without_local_path
+from ..training.data_choice import DataChoice
 from ..training.models import FEATURE_SETTINGS
-from ..training.preparation import DataChoice, prepare_features
+from ..training.preparation import prepare_features
 from .grid import Cell
 from .variants import Variant
 

@@ -17,8 +17,9 @@ from preprocessing.tables.writers import Column, write_rows
 
 from ..checkpoints.loading import DTYPES, best_device, load_checkpoint
 from ..prediction.columns import result_columns, result_rows
+from ..training.data_choice import DataChoice
 from ..training.models import check_vocabularies, vocabularies
-from ..training.preparation import DataChoice, load_encoder_part
+from ..training.new_tokenizer import load_encoder_part
 from .stopwatch import Stopwatch
 
 _BATCH_SIZE = 32

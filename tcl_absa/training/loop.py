@@ -175,6 +175,11 @@ class Loop:
         left = progress.seconds / progress.step * (len(self.steps) - progress.step) / 60
         say(f"Epoch {epoch}/{len(self.plan)}: loss {losses['total']:.3f}; dev {describe(dev)}; {left:.1f} min left")
 
+    def keep_something(self) -> None:
+        """After a stop, make `best` the weights as they are, unless dev has chosen an epoch."""
+        if not (self.best and self.chooses_epoch):
+            self.progress.best_epoch, self.best = len(self.progress.history), cpu_weights(self.model)
+
     def _tick(self) -> None:
         now = time.monotonic()
         self.progress.seconds += now - self._clock

@@ -1,6 +1,9 @@
 """The model that a run starts from: a new one, or a checkpoint's with the classifier that the labels need."""
 
 import copy
+import tomllib
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -14,7 +17,7 @@ from preprocessing.labels import normalise_label
 from ..checkpoints.loading import Checkpoint
 from ..console import say
 from .adapters import add_adapter
-from .preparation import load_encoder_part
+from .new_tokenizer import load_encoder_part
 from .recipes import MODEL_DEFAULTS, Recipe, load_recipe
 
 # Settings that the weights or the tokenizer have built in.
@@ -37,6 +40,9 @@ def checkpoint_recipe(start: Checkpoint) -> Recipe:
         recipe = recipe.changed({"encoder": config.encoder_config.name_or_path or "", "frozen_layers": 0})
         say(f"{start.name} has no run record, so the training settings are those of the recipe {recipe.name}.")
     own = {name: getattr(config, name) for name in MODEL_DEFAULTS}
+    if config.finds_opinions:
+        adapting = tomllib.loads(Path(__file__).with_name("adapting.toml").read_text(encoding="utf-8"))
+        return replace(recipe.changed({**own, **adapting}), sampling={})
     # The first run's --epochs says nothing about how many steps a new, smaller file needs.
     return for_fine_tuning(recipe).changed({**own, "min_steps": recipe.min_steps or load_recipe("base").min_steps})
 

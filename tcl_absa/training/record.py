@@ -60,6 +60,7 @@ def make_record(loop: Loop, start: Checkpoint | None, metrics: dict[str, Any], s
         "labels": loop.features.labels,
         "steps": loop.progress.step,
         "best_epoch": loop.progress.best_epoch,
+        "epoch_chosen_on_dev": loop.chooses_epoch,
         "history": loop.progress.history,
         "calibration_temperature": loop.model.config.calibration_temperature,
         "metrics": metrics,

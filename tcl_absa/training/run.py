@@ -8,6 +8,7 @@ from typing import Any
 
 from accelerate.utils import set_seed
 
+from modeling_tcl.reviews import ReviewReader
 from preprocessing.atomic import check_output_folder, unused_name
 from preprocessing.feature_files import Features
 from preprocessing.labels import normalise_label
@@ -16,17 +17,21 @@ from ..checkpoints.loading import UNFINISHED_SUFFIX, Checkpoint
 from ..checkpoints.saving import CHECKPOINT_PATTERNS, save_checkpoint
 from ..console import console, say
 from ..evaluation.metrics import fit_temperature
+from ..evaluation.raw_text import raw_text_scores, read_raw
 from ..evaluation.scoring import brief_scores, describe, logits_and_references, score
 from .adapters import ADAPTER_SUFFIX, merge_adapter
+from .data_choice import DataChoice
 from .devices import make_accelerator, subnormals_as_zero
 from .joining import joined_dev_rows
 from .loop import DivergedError, Loop
 from .models import build_model
-from .preparation import DataChoice, prepare_features
+from .preparation import prepare_features
 from .random_relations import with_random_relations
 from .recipes import Recipe
 from .record import make_record
 from .state import STATE_FILE
+
+_NEW_LABELS_FACTOR = 5  # a new classifier has further to go in the same few steps
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,10 @@ def train(run: Run) -> dict[str, Any] | None:
         features = run.data if isinstance(run.data, Features) else prepare_features(run.data, run.recipe, run.start)
         if run.recipe.random_relations:
             features = with_random_relations(features, run.seed)
+        if run.start is not None and run.recipe.rehearsal and not _knows_labels(run.start, features.labels):
+            run = replace(
+                run, recipe=replace(run.recipe, head_learning_rate=_NEW_LABELS_FACTOR * run.recipe.head_learning_rate)
+            )
         set_seed(run.seed)
         model = build_model(run.recipe, features, run.start)
     loop = Loop(accelerator, model, features, run.recipe, run.seed, unfinished)
@@ -77,7 +86,7 @@ def train(run: Run) -> dict[str, Any] | None:
         say("The checkpoint does not know all of these labels, so it has no dev score before training.")
     elif run.start is not None:
         model.config.calibration_temperature = run.start.model.config.calibration_temperature
-        metrics["dev_before"] = score(features.dev, loop.evaluate(features.dev), features.labels)
+        metrics["dev_before"] = score(features.dev, loop.evaluate(features.dev), features.labels) | _raw_scores(loop)
         model.config.calibration_temperature = 1.0
     if run.resume and can_resume:
         loop.resume()
@@ -100,6 +109,14 @@ def train(run: Run) -> dict[str, Any] | None:
             _finish(run, loop, metrics, began, rescued)
             kept = f"The last good checkpoint, of epoch {loop.progress.best_epoch}, is in {rescued}."
         raise DivergedError(f"{error} {kept} Try a lower learning_rate, or precision=fp32.") from error
+    except KeyboardInterrupt:
+        if run.start is not None and loop.progress.step and accelerator.num_processes == 1:
+            loop.keep_something()
+            loop.features = replace(features, tests={})
+            _finish(run, loop, metrics, began, stopped := unused_name(run.beside_output("-stopped")), resumable=True)
+            _say_scores(loop, metrics)
+            say(f"The model as far as it got is in {stopped}.")
+        raise
     else:
         try:
             run.check_output()
@@ -110,23 +127,39 @@ def train(run: Run) -> dict[str, Any] | None:
         for tracker in accelerator.trackers:
             tracker.finish()
     accelerator.wait_for_everyone()
-    if "dev_before" in metrics:
-        say(f"Dev before: {describe(metrics['dev_before'], intervals=True)}")
-    say(f"Dev after epoch {record['best_epoch']}, the best: {describe(metrics['dev'], intervals=True)}")
-    if metrics["dev"]["accuracy"] < metrics.get("dev_before", {}).get("accuracy", 0):
-        say("Warning: dev accuracy fell. Check the labels, add rows, or lower learning_rate with --set.")
-    say(*(f"Test, {name} ({scores['n']:,} aspects): {describe(scores)}" for name, scores in metrics["test"].items()))
+    _say_scores(loop, metrics)
     if run.saves_checkpoint:
         say(f"Saved the checkpoint to {run.output}.")
     accelerator.state.destroy_process_group()
     return record if accelerator.is_main_process else None
 
 
+def _raw_scores(loop: Loop) -> dict[str, float]:
+    reader, examples = ReviewReader(loop.model, loop.features.tokenizer), loop.features.dev_examples
+    return {} if loop.is_xla else raw_text_scores(read_raw(reader, examples), opinions=reader.finds_opinions)
+
+
+def _say_scores(loop: Loop, metrics: dict[str, Any]) -> None:
+    is_training_data = "dev_is_train" in loop.features.data
+    where = "On the training rows" if is_training_data else "Dev"
+    if is_training_data:
+        say("The file is too small to hold rows out. These scores show what it learnt, not how it does on new text.")
+    if "dev_before" in metrics:
+        say(f"{where} before: {describe(metrics['dev_before'], intervals=True)}")
+    which = "the best" if loop.chooses_epoch else "the last"
+    say(f"{where} after epoch {loop.progress.best_epoch}, {which}: {describe(metrics['dev'], intervals=True)}")
+    if metrics["dev"]["accuracy"] < metrics.get("dev_before", {}).get("accuracy", 0):
+        say("Warning: dev accuracy fell. Check the labels, add rows, or lower learning_rate with --set.")
+    say(*(f"Test, {name} ({scores['n']:,} aspects): {describe(scores)}" for name, scores in metrics["test"].items()))
+
+
 def _knows_labels(start: Checkpoint, labels: list[str]) -> bool:
     return set(map(normalise_label, labels)) <= set(map(normalise_label, start.model.config.label_names))
 
 
-def _finish(run: Run, loop: Loop, metrics: dict[str, Any], began: float, output: Path) -> dict[str, Any]:
+def _finish(
+    run: Run, loop: Loop, metrics: dict[str, Any], began: float, output: Path, *, resumable: bool = False
+) -> dict[str, Any]:
     """Go back to the best epoch, calibrate it on dev, score the test sets once, and save."""
     model, features = loop.model, loop.features
     model.load_state_dict(loop.best, strict=False)
@@ -134,9 +167,12 @@ def _finish(run: Run, loop: Loop, metrics: dict[str, Any], began: float, output:
         is_kept = run.start is None and run.saves_checkpoint and loop.accelerator.is_main_process
         merge_adapter(model, Path(f"{output.resolve()}{ADAPTER_SUFFIX}") if is_kept else None)
     results = loop.evaluate(features.dev)
-    model.config.calibration_temperature = temperature = fit_temperature(*logits_and_references(features.dev, results))
+    temperature = fit_temperature(*logits_and_references(features.dev, results))
+    if run.start is not None and not loop.chooses_epoch:  # nor is such a dev set enough to calibrate on
+        temperature = run.start.model.config.calibration_temperature
+    model.config.calibration_temperature = temperature
     results = [replace(result, logits=result.logits / temperature) for result in results]
-    metrics["dev"] = score(features.dev, results, features.labels)
+    metrics["dev"] = score(features.dev, results, features.labels) | (_raw_scores(loop) if run.start else {})
     names = dict.fromkeys(row["source"] for row in features.dev if row["labels"])
     if len(names) > 1:
         parts = {name: [at for at, row in enumerate(features.dev) if row["source"] == name] for name in names}
@@ -152,5 +188,6 @@ def _finish(run: Run, loop: Loop, metrics: dict[str, Any], began: float, output:
         if run.saves_checkpoint:
             plain = loop.accelerator.unwrap_model(loop.wrapped, keep_fp32_wrapper=False)
             save_checkpoint(output, plain.cpu(), features.tokenizer, record)
-        shutil.rmtree(loop.folder, ignore_errors=True)
+        if not resumable:
+            shutil.rmtree(loop.folder, ignore_errors=True)
     return record

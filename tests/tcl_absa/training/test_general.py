@@ -16,11 +16,11 @@ from modeling_tcl.configuration import DEFAULT_LABELS
 from modeling_tcl.tagging import decode_spans
 from preprocessing.feature_files import Features
 from tcl_absa.checkpoints.loading import read_record
+from tcl_absa.evaluation.rows import feature_rows
 from tcl_absa.training.batches import Sharder
 from tcl_absa.training.devices import make_optimizer
 from tcl_absa.training.distillation import TEACHER_FIELD, distillation_loss
 from tcl_absa.training.joining import Joiner
-from tcl_absa.training.preparation import feature_rows
 from tcl_absa.training.random_relations import with_random_relations
 from tcl_absa.training.recipes import load_recipe, parse_settings
 from tcl_absa.training.sampling import TrainingRows
