@@ -4,10 +4,12 @@ from typing import Any
 
 from transformers import AutoConfig, PretrainedConfig
 
+from .strategies import ENCODINGS, SharedEncoding
+
 FORMAT_VERSION = 2
 DEFAULT_LABELS = ("negative", "neutral", "positive")
 _CHOICES = {
-    "encoding": ("words", "pair", "shared"),
+    "encoding": tuple(ENCODINGS),
     "relation_role": ("query", "key"),
     "baseline": ("none", "pooling", "spc"),
 }
@@ -140,7 +142,8 @@ class TCLConfig(PretrainedConfig):
         self._check_values()
 
         if "id2label" not in kwargs and "num_labels" not in kwargs:
-            kwargs["id2label"] = dict(enumerate(DEFAULT_LABELS))
+            # A saved config has an `auto_map`. It lacks its labels only if they were transformers' default two.
+            kwargs["id2label"] = dict(enumerate(("LABEL_0", "LABEL_1") if "auto_map" in kwargs else DEFAULT_LABELS))
         if kwargs.get("id2label") and not kwargs.get("label2id"):
             kwargs["label2id"] = {label: int(index) for index, label in kwargs["id2label"].items()}
         # The base class hands this down, and would unset it, masks and all, on an encoder that is already built.
@@ -160,15 +163,15 @@ class TCLConfig(PretrainedConfig):
         for name, choices in _CHOICES.items():
             if getattr(self, name) not in choices:
                 raise ValueError(f"{name} is {getattr(self, name)!r}; it must be one of {', '.join(choices)}.")
-        if self.finds_aspects and self.encoding != "shared":
+        if self.finds_aspects and not self.strategy.shares_sentences:
             raise ValueError(f"finds_aspects needs shared encoding, but encoding is {self.encoding!r}.")
         if self.finds_opinions and not (self.finds_aspects and self.baseline == "none"):
             raise ValueError("finds_opinions needs finds_aspects, and the TCL layers: it can't go with a baseline.")
-        if self.baseline == "spc" and self.encoding != "pair":
+        if self.baseline == "spc" and not self.strategy.reads_aspect:
             raise ValueError(f"The baseline spc needs pair encoding, but encoding is {self.encoding!r}.")
-        if self.encoding != "words" and (self.pos_size or self.distance_size):
+        if not self.strategy.has_word_vectors and (self.pos_size or self.distance_size):
             raise ValueError('pos_size and distance_size apply only when encoding is "words".')
-        if self.encoding == "words" and self.hidden_size % 2:
+        if self.strategy.has_word_vectors and self.hidden_size % 2:
             raise ValueError(f"hidden_size is {self.hidden_size}; a BiLSTM needs an even width.")
         for name, value in vars(self).items():
             if name.endswith(("_temperature", "_layers")) and not value > 0:
@@ -177,6 +180,13 @@ class TCLConfig(PretrainedConfig):
                 raise ValueError(f"{name} is {value}; it must be 0 or more.")
             if name.endswith(("dropout", "smoothing", "threshold")) and not 0 <= value < 1:
                 raise ValueError(f"{name} is {value}; it must be at least 0 and below 1.")
+
+    def to_diff_dict(self) -> dict[str, Any]:
+        return {**super().to_diff_dict(), "id2label": self.id2label, "label2id": self.label2id}
+
+    @property
+    def strategy(self) -> type[SharedEncoding]:
+        return ENCODINGS[self.encoding]
 
     @property
     def label_names(self) -> list[str]:

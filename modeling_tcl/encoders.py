@@ -1,8 +1,10 @@
 """The two ways to the contextual features H (section 3): a Hugging Face encoder, or word vectors and a BiLSTM."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
-from transformers import PreTrainedModel
+from transformers import AutoModel, PreTrainedModel
 
 from .aspect_tree import NUM_DISTANCES
 from .configuration import TCLConfig
@@ -23,7 +25,8 @@ def static_attention_mask(encoder: PreTrainedModel, attention_mask: Tensor) -> T
     """The additive mask, [batch, 1, pieces, pieces]. The encoder's own way to build it reads on the host."""
     if encoder.config.model_type not in PLAIN_MASK_ENCODERS:
         return attention_mask
-    additive = (1 - attention_mask.to(encoder.dtype)) * torch.finfo(encoder.dtype).min
+    dtype = encoder.get_input_embeddings().weight.dtype  # `encoder.dtype` fails in a DataParallel replica
+    additive = (1 - attention_mask.to(dtype)) * torch.finfo(dtype).min
     return additive[:, None, None, :].expand(-1, 1, attention_mask.shape[1], -1)
 
 
@@ -40,6 +43,12 @@ class BiLSTMEncoder(nn.Module):
         input_size = config.vector_size + config.pos_size + config.distance_size
         self.rightwards = nn.LSTM(input_size, config.hidden_size // 2, batch_first=True)
         self.leftwards = nn.LSTM(input_size, config.hidden_size // 2, batch_first=True)
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.words
+
+    def set_input_embeddings(self, value: nn.Embedding) -> None:
+        self.words = value
 
     def forward(
         self, input_ids: Tensor, attention_mask: Tensor, pos_ids: Tensor | None, aspect_distances: Tensor | None
@@ -61,6 +70,35 @@ class BiLSTMEncoder(nn.Module):
             return states.gather(1, mirrored.expand_as(states))
 
         return torch.cat([self.rightwards(embedded)[0], mirror(self.leftwards(mirror(embedded))[0])], dim=-1)
+
+
+def build_encoder(config: TCLConfig, pretrained: PreTrainedModel | None) -> tuple[Any, nn.Module, int]:
+    """The encoder, the projection from its states to H, and their width."""
+    if config.strategy.has_word_vectors:
+        return BiLSTMEncoder(config), nn.Identity(), config.hidden_size
+    if config.encoder_config is None:
+        raise ValueError(f"{config.encoding} encoding needs an encoder_config.")
+    encoder, size = pretrained or AutoModel.from_config(config.encoder_config), config.encoder_config.hidden_size
+    return without_pooler(encoder), nn.Linear(size, config.hidden_size), size
+
+
+def run_encoder(
+    encoder: Any,
+    input_ids: Tensor,
+    attention_mask: Tensor,
+    token_type_ids: Tensor | None,
+    pos_ids: Tensor | None,
+    aspect_distances: Tensor | None,
+    is_static: bool,
+) -> Tensor:
+    states: Tensor
+    if isinstance(encoder, BiLSTMEncoder):
+        states = encoder(input_ids, attention_mask, pos_ids, aspect_distances)
+    else:
+        mask = static_attention_mask(encoder, attention_mask) if is_static else attention_mask
+        types = {} if token_type_ids is None else {"token_type_ids": token_type_ids}
+        states = encoder(input_ids=input_ids, attention_mask=mask, **types)[0]
+    return states
 
 
 def pool_pieces(piece_states: Tensor, word_starts: Tensor, word_ends: Tensor) -> Tensor:

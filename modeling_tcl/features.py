@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from .aspect_tree import UNKNOWN, aspect_distances, aspect_relations
 from .batching import Row
@@ -11,14 +11,9 @@ from .key_phrases import key_phrase_mask, pos_ids
 from .parsing import Parse, Parser, crop_parse
 from .passages import split_passages, tile, window_around
 from .spans import CharSpan, touched
+from .strategies import ENCODINGS, Pieces
 
-
-class Pieces(NamedTuple):
-    """An encoder input. Offsets are empty for special tokens and for the aspect's half of a pair."""
-
-    ids: list[int]
-    type_ids: list[int]
-    offsets: list[CharSpan]
+_WORDS_IN_A_PIECE = 4
 
 
 @dataclass
@@ -61,7 +56,7 @@ class Featurizer:
         self.parser = parser
         self.settings = settings
         self.max_length = max_length
-        self.encoding = settings["encoding"]
+        self.encoding = ENCODINGS[settings["encoding"]](backend, parser)
         self.relation_ids = {relation: index for index, relation in enumerate(settings["relations"])}
         # `tokenizer.encode` and its kin leave their own choices on the backend.
         if backend.truncation or backend.padding or not backend.encode_special_tokens:
@@ -69,29 +64,15 @@ class Featurizer:
             backend.no_padding()
             backend.encode_special_tokens = True  # a literal "[SEP]" is text
 
-    def pieces(self, text: str, aspect: str | None = None, parse: Parse | None = None) -> Pieces:
-        if self.encoding == "words":
-            words = parse["offsets"] if parse else self.parser.word_offsets(text)
-            unknown = self.backend.token_to_id(self.backend.model.unk_token)
-            ids = [self.backend.token_to_id(text[start:end].lower()) or unknown for start, end in words]
-            return Pieces(ids, [0] * len(ids), [(start, end) for start, end in words])
-        encoded = self.backend.encode(text, aspect)
-        sides = zip(encoded.offsets, encoded.sequence_ids, strict=True)
-        return Pieces(encoded.ids, encoded.type_ids, [offset if side == 0 else (0, 0) for offset, side in sides])
-
-    def _text_offsets(self, text: str) -> list[CharSpan]:
-        if self.encoding == "words":
-            return self.parser.word_offsets(text)
-        offsets: list[CharSpan] = self.backend.encode(text, add_special_tokens=False).offsets
-        return offsets
+    def pieces(self, text: str, aspect: CharSpan | None = None, parse: Parse | None = None) -> Pieces:
+        return self.encoding.pieces(text, aspect, parse["offsets"] if parse else None)
 
     def count(self, text: str) -> int:
-        return len(self._text_offsets(text))
+        return len(self.encoding.offsets(text))
 
-    def _budget(self, aspect: str = "") -> int:
-        is_pair = self.encoding == "pair"
-        taken: int = self.backend.num_special_tokens_to_add(is_pair) + (self.count(aspect) if is_pair else 0)
-        return self.max_length - taken
+    def budget(self, aspects: Sequence[str] = ()) -> int:
+        """How many pieces of text fit the window beside any of these aspects."""
+        return self.max_length - self.encoding.reserved(aspects)
 
     def passages(
         self,
@@ -108,17 +89,16 @@ class Featurizer:
             split: Go by sentences even if the whole text would fit.
             cover: Also return the parts of the text that have no span.
         """
-        aspects = [text[start:end] for start, end in spans if self.encoding == "pair"]
-        budget = self._budget(max(aspects, key=self.count, default=""))
+        budget = self.budget([text[start:end] for start, end in spans])
         bounds = [(0, len(text))]
         if split or self.count(text) > budget:
             bounds = split_passages(text, self.parser.sentence_starts(text), spans)
 
         passages = []
-        waiting = sorted(set(spans))
+        ordered, first = sorted(set(spans)), 0
         for number, (start, end) in enumerate(bounds, 1):
-            inside = [span for span in waiting if span[0] < end or number == len(bounds)]
-            waiting = waiting[len(inside) :]
+            stop = len(ordered) if number == len(bounds) else bisect_left(ordered, (end, 0))
+            inside, first = ordered[first:stop], stop
             if inside or cover:
                 start, end = min([start, *(s for s, _ in inside)]), max([end, *(e for _, e in inside)])
                 passages += self._fit(Passage(text[start:end], start, (start, end), inside), budget)
@@ -132,7 +112,7 @@ class Featurizer:
         text, shift = sentence.text, sentence.start
         if text.isascii() and len(text) < budget:  # no such character makes more than one piece
             return [sentence]
-        offsets = self._text_offsets(text)
+        offsets = self.encoding.offsets(text)
         if len(offsets) <= budget:
             return [sentence]
         if not sentence.spans:
@@ -143,7 +123,7 @@ class Featurizer:
         windows = []
         for span in sentence.spans:
             aspect = text[slice(*sentence.local(span))]
-            window = window_around(text, offsets, sentence.local(span), self._budget(aspect), self.count)
+            window = window_around(text, offsets, sentence.local(span), self.budget([aspect]), self.count)
             if window is None:
                 raise AspectTooLongError(
                     f"The aspect {aspect[:40]!r}... is longer than the window of {self.max_length} word pieces."
@@ -157,9 +137,7 @@ class Featurizer:
         parses = self.parser.parse([each.text for each in unparsed], tags=key_phrases or self.settings["pos_ids"])
         for passage, parse in zip(unparsed, parses, strict=True):
             passage.parse = parse
-        if self.encoding == "shared":
-            return [[self._row(passage, passage.spans)] for passage in passages]
-        return [[self._row(passage, [span]) for span in passage.spans] for passage in passages]
+        return [[self._row(passage, spans) for spans in self.encoding.by_row(passage.spans)] for passage in passages]
 
     def piece_fields(self, pieces: Pieces) -> Row:
         """The encoder's inputs, and `offsets`, which the model doesn't read."""
@@ -171,14 +149,22 @@ class Featurizer:
     def _row(self, passage: Passage, spans: Sequence[CharSpan]) -> Row:
         text = passage.text
         spans = [passage.local(span) for span in spans]
-        pair = text[slice(*spans[0])] if self.encoding == "pair" else None
-        pieces = passage.pieces or self.pieces(text, pair, passage.parse)
+        pieces = passage.pieces or self.pieces(text, spans[0] if spans else None, passage.parse)
         parse = passage.parse if passage.parse and spans else Parse(offsets=[], tags=[], heads=[], labels=[])
 
         # One piece can serve several words ("cannot") and one word several pieces. A word that the encoder drops
         # whole, such as a zero-width space, stays in the tree but is no node of the graph.
         ranges = piece_ranges(pieces.offsets, parse["offsets"])
+        aspects = [touched(parse["offsets"], span) for span in spans]
         nodes = [word for word, inside in enumerate(ranges) if inside]
+        # Some encoders make one unknown piece of thousands of emoji, and the graph's cost is the square of its nodes.
+        crowded = {
+            word
+            for word, earlier in zip(nodes[_WORDS_IN_A_PIECE:], nodes, strict=False)
+            if ranges[word] == ranges[earlier]
+        }
+        crowded -= {word for aspect in aspects for word in aspect[:_WORDS_IN_A_PIECE]}
+        nodes = [word for word in nodes if word not in crowded]
 
         words = [text[start:end] for start, end in parse["offsets"]]
         is_key = key_phrase_mask(words, parse["tags"], parse["heads"])
@@ -191,7 +177,6 @@ class Featurizer:
         if self.settings["pos_ids"]:
             row["pos_ids"] = pos_ids([parse["tags"][word] for word in nodes])
 
-        aspects = [touched(parse["offsets"], span) for span in spans]
         for span, aspect in zip(spans, aspects, strict=True):
             if not any(ranges[word] for word in aspect):
                 raise ValueError(f"The aspect {text[slice(*span)]!r} at {span} holds no word.")

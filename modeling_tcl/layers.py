@@ -25,6 +25,11 @@ def attend(attention: Tensor, states: Tensor, word_mask: Tensor, *, centred: boo
     return attention @ states
 
 
+def per_aspect(by_sentence: Tensor, sentence_index: Tensor | None) -> Tensor:
+    """[sentences, ...] to [aspects, ...]. Without an index, row i holds aspect i."""
+    return by_sentence if sentence_index is None else by_sentence.index_select(0, sentence_index)
+
+
 def average_pool(states: Tensor, aspect_mask: Tensor) -> Tensor:
     """Eq 14-15: [batch, words, hidden] to the mean over the aspect's words, [batch, hidden]."""
     weights = aspect_mask.to(states.dtype)[:, :, None]

@@ -67,7 +67,10 @@ class Parser:
     def nlp(self) -> Any:
         if self._nlp is None or len(self._nlp.vocab.strings) > self._string_limit:
             util = _import_spacy().util
-            packed = util.srsly.msgpack_loads(self.data)
+            try:
+                packed = util.srsly.msgpack_loads(self.data)
+            except ValueError as error:
+                raise ValueError(f"The checkpoint's parser.msgpack is damaged ({error}). Copy it again.") from error
             config = util.load_config_from_str(packed["config"])
             nlp = util.get_lang_class(config["nlp"]["lang"]).from_config(config).from_bytes(packed["weights"])
             self._string_limit = len(nlp.vocab.strings) + _MAX_NEW_STRINGS

@@ -1,8 +1,9 @@
 """Cutting a review into the passages that the model reads: sentences, and windows of over-long ones."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from .spans import CharSpan, is_inside_word, touched
 
@@ -13,6 +14,7 @@ _REFERS_BACK = re.compile(
     r"(?:(?:and|but|unfortunately|sadly),?\s+)?(?:it|its|they|he|she|(?:this|that|these|those) (?:is|was|are|were))\b",
     re.IGNORECASE,
 )
+_HEADING = re.compile(r"\W*\w+(?: \w+){0,3}\W?:\Z|\W*(?:pros|cons)\s*:", re.IGNORECASE)
 _UNFINISHED = re.compile(r"(?:,|\b(?:a|an|the|and|but|or|of|to|with|is|are|was|were|not|very|so|too))$", re.IGNORECASE)
 
 
@@ -20,6 +22,8 @@ def _is_wrapped(text: str, line_break: re.Match[str]) -> bool:
     """Whether a line break is in the middle of a sentence, as in hard-wrapped text."""
     line = (text[max(line_break.start() - 80, 0) : line_break.start()].splitlines() or [""])[-1].rstrip()
     goes_on = len(line.split()) > 3 and text[line_break.end() : line_break.end() + 1].islower()
+    if _HEADING.match(text[line_break.end() : line_break.end() + 60].partition("\n")[0].strip()):
+        return False
     return line_break[0].count("\n") < 2 and (goes_on or bool(_UNFINISHED.search(line)))
 
 
@@ -33,6 +37,7 @@ def split_passages(text: str, sentence_starts: Iterable[int], keep_whole: Sequen
 
     A sentence keeps the next one if that refers back to it ("We had the soup. It was cold."), answers it
     or is a verdict of a word or two ("I had the soup. Awful.").
+    A heading such as "Cons:" keeps its whole list, up to an empty line or the next heading.
     No span of `keep_whole` is cut. Only white space falls between passages.
     """
     starts = set()
@@ -42,14 +47,19 @@ def split_passages(text: str, sentence_starts: Iterable[int], keep_whole: Sequen
     starts.update(match.end() for match in _LINE_BREAK.finditer(text) if not _is_wrapped(text, match))
 
     passages: list[CharSpan] = []
-    has_context = False
+    has_context = in_list = False
+    whole = sorted(keep_whole)
+    reach = list(accumulate((right for _, right in whole), max, initial=0))  # of the spans before each
     for start, end in pairwise(sorted({0, *starts, len(text)})):
         start, end = _trim(text, start, end)
         if start == end:
             continue
         previous_end = passages[-1][1] if passages else 0
-        cuts_span = any(left < previous_end and start < right for left, right in keep_whole)
-        continues = bool(passages) and not has_context and _belongs_to(text[slice(*passages[-1])], text[start:end])
+        cuts_span = start < reach[bisect_left(whole, (previous_end, 0))]
+        is_heading = bool(_HEADING.match(text[start:end][:60]))
+        in_list = in_list and not (has_context and text.count("\n", previous_end, start) > 1)
+        follows = bool(passages) and not has_context and _belongs_to(text[slice(*passages[-1])], text[start:end])
+        continues, in_list = (in_list or follows) and not is_heading, in_list or is_heading
         has_context = cuts_span or continues
         if has_context:
             passages[-1] = (passages[-1][0], end)

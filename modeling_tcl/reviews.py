@@ -15,7 +15,6 @@ from .tokenizer import TCLTokenizer
 Status = Literal["ok", "not_mentioned", "no_aspect", "empty_text", "too_long"]
 Topics = Mapping[str, Sequence[str]]  # each aspect, with the words that mention it
 Probabilities = list[list[float]]  # [aspects, labels]
-OPINION_SEPARATOR = "; "  # between a mention's opinions, in a cell
 
 
 @dataclass(frozen=True)
@@ -54,6 +53,7 @@ class Review:
     status: Status
     mentions: tuple[Mention, ...] = ()
     not_mentioned: tuple[str, ...] = ()  # aspects that were asked for and do not occur
+    too_long: tuple[str, ...] = ()  # those that are longer than the window, beside others that were judged
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,7 @@ class _Job:
     markers: Markers
     named: list[tuple[str | None, CharSpan]] | None  # None: the span head is to find them
     passages: list[Passage]
+    too_long: tuple[str, ...] = ()
 
 
 class ReviewReader:
@@ -121,9 +122,15 @@ class ReviewReader:
             named = [(topic, span) for topic, span in named if featurizer.count(markers.plain[slice(*span)].strip())]
         if named == []:
             return self._finish(_Job(request, markers, named, []), {})
+        words = {span: markers.plain[slice(*span)] for _, span in named or ()}
+        long = {span for span, own in words.items() if featurizer.count(own) > featurizer.budget([own])}
+        if long and len(long) == len(words):
+            return Review(request.text, "too_long")
+        too_long = tuple(topic or words[span] for topic, span in named or () if span in long)
+        named = named and [(topic, span) for topic, span in named if span not in long]
         try:
-            spans = [span for _, span in named or ()]
-            return _Job(request, markers, named, featurizer.passages(markers.plain, spans, split=True, cover=not spans))
+            passages = featurizer.passages(markers.plain, list(words.keys() - long), split=True, cover=not words)
+            return _Job(request, markers, named, passages, too_long)
         except AspectTooLongError:
             return Review(request.text, "too_long")
 
@@ -214,8 +221,10 @@ class ReviewReader:
                 implicit=verdict.implicit,
             )
             mentions.append(mention)
-        absent = tuple(topic for topic in job.request.topics or () if all(topic != name for name, _ in named))
-        return Review(text, "ok" if mentions else "not_mentioned" if absent else "no_aspect", tuple(mentions), absent)
+        seen = {*job.too_long, *(name for name, _ in named)}
+        absent = tuple(topic for topic in job.request.topics or () if topic not in seen)
+        status: Status = "ok" if mentions else "not_mentioned" if absent else "no_aspect"
+        return Review(text, status, tuple(mentions), absent, job.too_long)
 
 
 def _verdicts(result: RowResult) -> list[Verdict]:

@@ -4,19 +4,26 @@ import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 CharSpan = tuple[int, int]
 
 MAX_TEXT_CHARS = 100_000
+OPINION_SEPARATOR = "; "  # between a mention's opinions, in a cell
 
 _APOSTROPHES = "'\u2019\u2018\u02bc"
 _QUOTES = '"\u201c\u201d'
 # Thai, Japanese and Chinese put no spaces between words, so no boundary is asked for there.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _IS_WORD_CHAR = re.compile(rf"(?![{_UNSPACED}])[\w\u0300-\u036f]").match
+_PARTNERS = dict(zip('()[]""\u201c\u201d', ')(][""\u201d\u201c', strict=True))
+_IS_SUFFIX = re.compile(r"(?:\w[+#]+|\d[\"\u201d%°])$").search
 _MARKED = re.compile(r"\[\[([^\[\]]*)\]\]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def _is_letter(text: str, at: int) -> bool:
+    return unicodedata.category(text[at])[0] in "LNM" and text[at] != "\ufe0f"  # that one belongs to an emoji
 
 
 def check_length(text: str) -> None:
@@ -37,7 +44,7 @@ def _char_pattern(char: str) -> str:
     return next((f"[{kin}]" for kin in (_APOSTROPHES, _QUOTES) if char in kin), re.escape(char))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=65_536)
 def _term_pattern(term: str) -> re.Pattern[str]:
     spellings = dict.fromkeys([term, unicodedata.normalize("NFC", term), unicodedata.normalize("NFD", term)])
     body = "|".join(r"\s+".join("".join(map(_char_pattern, word)) for word in form.split()) for form in spellings)
@@ -68,6 +75,28 @@ def find_any_mentions(text: str, terms: Iterable[str]) -> list[CharSpan]:
     return kept
 
 
+def nth_mention(text: str, term: str, ordinal: int) -> CharSpan | None:
+    """SetFit's `ordinal` counts substrings. Where that gives no whole word, it is taken to count mentions."""
+    mentions = find_mentions(text, term)
+    substrings = [match.span() for match in re.finditer(re.escape(term), text)][ordinal : ordinal + 1]
+    return next(iter([span for span in substrings if span in mentions] or mentions[ordinal:]), None)
+
+
+def without_stray_marks(text: str, span: CharSpan) -> CharSpan:
+    """A found span, less the punctuation at its ends. That of `C++`, `4.5"`, `$5` and `fish (cod)` is part of it."""
+    start, end = span
+
+    def is_paired(at: int) -> bool:
+        inner = text[start + 1 : end - 1]  # a pair around the whole is stray
+        return text[at] in _PARTNERS and _PARTNERS[text[at]] in inner
+
+    while start < end and not (_is_letter(text, start) or text[start] in "$£€#@" or is_paired(start)):
+        start += 1
+    while start < end and not (_is_letter(text, end - 1) or _IS_SUFFIX(text[start:end]) or is_paired(end - 1)):
+        end -= 1
+    return start, end
+
+
 def is_same_term(mention: str, term: str) -> bool:
     return bool(term.strip() and (mention == term or _term_pattern(term).fullmatch(mention.strip())))
 
@@ -86,16 +115,23 @@ class Markers:
         self.spans.append((start, start + len(match[1])))
         return match[1]
 
+    @cached_property
+    def _brackets(self) -> list[int]:
+        return [position for marked in self.spans for position in marked]
+
     def as_given(self, span: CharSpan) -> CharSpan:
         """A span of `plain`, counted in the text with its brackets."""
-        brackets = [position for marked in self.spans for position in marked]
+        brackets = self._brackets
         return span[0] + 2 * bisect_right(brackets, span[0]), span[1] + 2 * bisect_left(brackets, span[1])
 
     def in_plain(self, span: CharSpan) -> CharSpan:
         """The reverse of `as_given`."""
-        brackets = [position + 2 * n for n, position in enumerate(end for marked in self.spans for end in marked)]
-        start, end = (at - sum(min(max(at - bracket, 0), 2) for bracket in brackets) for at in span)
-        return start, end
+
+        def moved(at: int) -> int:
+            before = bisect_left(range(len(self._brackets)), at, key=lambda n: self._brackets[n] + 2 * n)
+            return max(at - 2 * before, self._brackets[before - 1]) if before else at
+
+        return moved(span[0]), moved(span[1])
 
     @property
     def aspects(self) -> list[CharSpan]:

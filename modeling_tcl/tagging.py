@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from .spans import CharSpan, is_inside_word
+from .spans import CharSpan, is_inside_word, without_stray_marks
 
 OUTSIDE, BEGIN, INSIDE = range(3)
 NUM_TAGS = 3
@@ -55,6 +55,10 @@ def _words(text: str, offsets: Sequence[CharSpan], *, whole_negations: bool = Fa
     return words
 
 
+def _tidied(text: str, spans: Iterable[CharSpan]) -> list[CharSpan]:
+    return [without_stray_marks(text, span) for span in spans if any(map(str.isalnum, text[slice(*span)]))]
+
+
 def decode_spans(text: str, offsets: Sequence[CharSpan], probabilities: Tags) -> list[CharSpan]:
     """Read spans of whole words off the tags. A word is in when its pieces are, on average, more likely in than out."""
     spans: list[CharSpan] = []
@@ -70,7 +74,7 @@ def decode_spans(text: str, offsets: Sequence[CharSpan], probabilities: Tags) ->
             # Some tokenizers count the space before a word as part of its first piece.
             spans.append((end - len(text[start:end].lstrip()), end))
             is_open = True
-    return [(start, end) for start, end in spans if any(char.isalnum() for char in text[start:end])]
+    return _tidied(text, spans)
 
 
 def tag_opinions(
@@ -131,7 +135,7 @@ def likely_spans(
             taken.update(range(first, last + 1))
             start, end = bounds[first][0], bounds[last][1]
             spans.append((end - len(text[start:end].lstrip()), end))
-    return sorted((start, end) for start, end in spans if any(char.isalnum() for char in text[start:end]))
+    return _tidied(text, sorted(spans))
 
 
 def find_aspects(text: str, offsets: Sequence[CharSpan], tags: Tags, config: Any) -> list[CharSpan]:

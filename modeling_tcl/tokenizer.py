@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, processors
 from transformers import BatchEncoding, PreTrainedTokenizerFast
 
 # transformers 4 copies only the files that this one names, so every sibling that it needs is imported here.
@@ -17,6 +17,7 @@ from .key_phrases import POS_TAGS  # noqa: F401
 from .parsing import Parse, Parser, check_parse
 from .passages import split_passages  # noqa: F401
 from .spans import CharSpan, Markers, check_length, encodable, is_same_term
+from .strategies import ENCODINGS, SharedEncoding
 from .tagging import IGNORED  # noqa: F401
 
 PAD_WORD, UNKNOWN_WORD = "[PAD]", "[UNK]"
@@ -46,7 +47,8 @@ class TCLTokenizer(PreTrainedTokenizerFast):
         special = {name: str(token) for name in names if (token := getattr(encoder_tokenizer, name))}
         settings = {
             "encoding": encoding,
-            "token_type_ids": encoding == "pair" and "token_type_ids" in encoder_tokenizer.model_input_names,
+            "token_type_ids": ENCODINGS[encoding].reads_aspect
+            and "token_type_ids" in encoder_tokenizer.model_input_names,
             "pos_ids": False,
             "aspect_distances": False,
         }
@@ -97,6 +99,7 @@ class TCLTokenizer(PreTrainedTokenizerFast):
             **kwargs,
         )
         tokenizer.parser = parser
+        _part_symbols(tokenizer.backend_tokenizer)
         return tokenizer
 
     @classmethod
@@ -111,6 +114,7 @@ class TCLTokenizer(PreTrainedTokenizerFast):
                 )
             contents.append(Path(path).read_bytes())
         tokenizer.parser = Parser(contents[0], contents[1].decode())
+        _part_symbols(tokenizer.backend_tokenizer)
         return tokenizer
 
     def _save_pretrained(
@@ -128,6 +132,10 @@ class TCLTokenizer(PreTrainedTokenizerFast):
     def settings(self) -> dict[str, Any]:
         """The encoding, the optional fields and the relation vocabulary."""
         return dict(self.init_kwargs["tcl"])
+
+    @property
+    def strategy(self) -> type[SharedEncoding]:
+        return ENCODINGS[self.settings["encoding"]]
 
     def featurizer(self, max_length: int | None = None) -> Featurizer:
         return Featurizer(self.backend_tokenizer, self.parser, self.settings, max_length or self.model_max_length)
@@ -224,6 +232,14 @@ class TCLTokenizer(PreTrainedTokenizerFast):
                 rows = [row + [0] * (width - len(row)) for row in rows]
             padded[name] = rows if is_batch else rows[0]
         return BatchEncoding(padded, tensor_type=return_tensors)
+
+
+def _part_symbols(backend: Any) -> None:
+    """WordPiece takes "terrible" and an emoji against it for one word, which is then unknown as a whole."""
+    if isinstance(backend.model, models.WordPiece) and b"Isolated" not in backend.pre_tokenizer.__getstate__():
+        symbols = Regex(r"[\p{S}\p{P}\p{No}\p{Cn}]\p{M}*|[\x{FE00}-\x{FE0F}\x{20E3}]+")
+        parted = pre_tokenizers.Split(symbols, "isolated")
+        backend.pre_tokenizer = pre_tokenizers.Sequence([parted, backend.pre_tokenizer])
 
 
 def _one_per_text(value: Any, name: str, count: int | None, is_single: bool) -> list[Any]:

@@ -2,8 +2,11 @@
 
 import hashlib
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 import modeling_tcl
@@ -14,6 +17,19 @@ def cache_folder(name: str) -> Path:
     folder = Path(root).expanduser() / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+@contextmanager
+def sole_writer(*paths: Path | None) -> Iterator[None]:
+    """Refuse at once if another run is writing one of these. The locks are in the cache, so they litter no folder."""
+    with ExitStack() as locks:
+        for path in filter(None, paths):
+            name = hashlib.sha256(os.fsencode(os.path.normcase(path.resolve()))).hexdigest()
+            try:
+                locks.enter_context(FileLock(cache_folder("locks") / name, timeout=0))
+            except Timeout as error:
+                raise FileExistsError(f"Another run is writing {path}. Wait for it, or choose another name.") from error
+        yield
 
 
 def file_sha256(path: Path) -> str:

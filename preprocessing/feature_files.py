@@ -75,7 +75,7 @@ class Features:
             return rows
 
         tokenizer = TCLTokenizer.from_pretrained(folder / "tokenizer")
-        has_vectors = tokenizer.settings["encoding"] == "words"
+        has_vectors = tokenizer.strategy.has_word_vectors
         return cls(
             tokenizer=tokenizer,
             labels=manifest["labels"],

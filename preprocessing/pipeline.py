@@ -88,7 +88,7 @@ def _rows(examples: Sequence[Example], featurizer: Featurizer, ids: dict[str, in
             example.text,
             [(span.start, span.end) for span in labelled],
             split=example.is_review,
-            cover=is_covered and featurizer.encoding == "shared",
+            cover=is_covered and featurizer.encoding.shares_sentences,
             parse=example.parse,
         ):
             # The same span may be labelled twice, and then counts twice.
@@ -101,7 +101,7 @@ def _rows(examples: Sequence[Example], featurizer: Featurizer, ids: dict[str, in
     for passage, (example, own), made in zip(passages, owners, featurizer.rows(passages), strict=True):
         everywhere = sorted({passage.local((span.start, span.end)) for span in example.spans if example.teaches_spans})
         struck = list(map(passage.local, example.struck))
-        for row, spans in zip(made, [own] if featurizer.encoding == "shared" else [[s] for s in own], strict=True):
+        for row, spans in zip(made, featurizer.encoding.by_row(own), strict=True):
             row["labels"] = [ids[span.label or ""] for span in spans]
             row["groups"] = [span.group for span in spans]
             row["spans"] = [passage.local((span.start, span.end)) for span in spans]

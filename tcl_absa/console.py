@@ -1,14 +1,20 @@
 """Messages and progress, all on standard error. Users' text is never read as markup."""
 
+import re
+
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+_CONTROL_CODE = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+)  # from a file's or a sheet's name, a terminal would obey it
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def say(*lines: str) -> None:
     for line in lines:
-        console.print(line)
+        console.print(_CONTROL_CODE.sub(lambda code: repr(code[0])[1:-1], line))
 
 
 def progress_bar() -> Progress:

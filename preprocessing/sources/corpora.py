@@ -1,15 +1,11 @@
 """Datasets by name: the public corpora, the two built-in sets, and datasets on the Hub or on disk."""
 
 import os
-import shutil
 import tomllib
-import urllib.request
 from dataclasses import dataclass, field, replace
-from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
-from ..atomic import atomic_file
 from ..cache import cache_folder, file_sha256
 from ..examples import Corpus, ReadOptions
 from ..readers import read_labelled
@@ -83,16 +79,16 @@ def benchmark_file(name: str, split: str, data_dir: Path | None) -> Path:
     return path
 
 
-def download(url: str, path: Path, sha256: str, place: str = "") -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_file(path) as temporary:
-        try:
-            with urllib.request.urlopen(url, timeout=30) as response, temporary.open("wb") as file:
-                shutil.copyfileobj(response, file)
-        except (OSError, HTTPException) as error:
-            raise OSError(
-                f"Could not download {url} ({error}). Save it as {place or path.name} in a folder, and "
-                "name that folder with --data-dir or TCL_ABSA_DATA."
-            ) from error
-        if file_sha256(temporary) != sha256:
-            raise OSError(f"The download of {url} has the wrong checksum, so it was not kept.")
+def download(url: str, path: Path, sha256: str, place: str) -> None:
+    import pooch
+
+    pooch.get_logger().setLevel("WARNING")
+    try:
+        pooch.retrieve(url, sha256, path.name, path.parent)
+    except OSError as error:
+        raise OSError(
+            f"Could not download {url} ({error}). Save it as {place} in a folder, and name that folder with "
+            "--data-dir or TCL_ABSA_DATA."
+        ) from error
+    except ValueError as error:
+        raise OSError(f"The download of {url} has the wrong checksum, so it was not kept.") from error

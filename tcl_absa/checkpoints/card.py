@@ -13,6 +13,7 @@ from ..rendering import render
 from .score_titles import SCORE_TITLES, format_score
 
 _TAGS = ("aspect-based-sentiment-analysis", "tcl-absa")
+_NOT_IN_ID = re.compile(r"[^\w.-]+", re.ASCII)
 _PATH_LINE = re.compile(r"^path = .*?(?=\r?$)", re.MULTILINE)
 
 # Their parses are given, as spaCy's `en_core_web_sm` makes them, for a training host that has no spaCy.
@@ -57,7 +58,7 @@ def _results(record: dict[str, Any]) -> list[EvalResult]:
         EvalResult(
             task_type="text-classification",
             task_name="Aspect-level sentiment classification",
-            dataset_type=name,
+            dataset_type=sources.get(name, {}).get("hub_id") or _NOT_IN_ID.sub("-", name).strip("-.") or "own-data",
             dataset_name=sources.get(name, {}).get("title", name),
             dataset_split=split,
             metric_type=metric,

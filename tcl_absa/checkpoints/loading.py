@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import torch
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download, snapshot_download
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id
 from safetensors import SafetensorError
@@ -28,6 +28,7 @@ WEIGHT_FILES = "model*.safetensors*"
 EXPORT_FILE = "export.json"
 GRAPH_FILES = "*.onnx*"
 UNFINISHED_SUFFIX = ".partial"
+_BLOCK = 256
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
 
 
@@ -88,7 +89,7 @@ def weights_sha256(folder: Path) -> str:
 def _read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_text(encoding="utf-8"))
-    except json.JSONDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: {error}.") from error
 
 
@@ -103,6 +104,31 @@ def read_record_file(path: Path) -> dict[str, Any]:
     if record["format_version"] > RECORD_VERSION:
         raise ValueError(f"{path} has format {record['format_version']}. Upgrade tcl-absa.")
     return record
+
+
+def _is_tcl(folder: Path) -> bool:
+    config = _read_json(folder / "config.json") if (folder / "config.json").is_file() else None
+    return isinstance(config, dict) and config.get("model_type") == "tcl"
+
+
+def _load_tokenizer(folder: Path) -> TCLTokenizer:
+    for name in ("tokenizer.json", "tokenizer_config.json"):
+        if not (folder / name).is_file():
+            raise FileNotFoundError(f"{folder} lacks {name}, part of its tokenizer.")
+        _read_json(folder / name)
+    return TCLTokenizer.from_pretrained(folder)
+
+
+def _check_weights(loaded: Checkpoint) -> None:
+    """Weights that differ from their record's hash were saved anew, as by `Trainer`, or damaged. Damage leaves zeros."""
+    if (loaded.folder / RECORD_FILE).is_file() and loaded.record is None:
+        for name, weights in loaded.model.named_parameters():
+            blocks = weights.flatten()[: weights.numel() // _BLOCK * _BLOCK].view(-1, _BLOCK)
+            if weights.dim() > 1 and "embedding" not in name and "words" not in name and not blocks.any(dim=1).all():
+                raise ValueError(
+                    f"The weights in {loaded.name} are damaged: their hash is not that in {RECORD_FILE}, and {name} "
+                    "has a run of zeros. Copy the checkpoint again."
+                )
 
 
 def find_checkpoint(name: str | Path, *, token: str | None = None, revision: str | None = None) -> Path:
@@ -128,13 +154,15 @@ def find_checkpoint(name: str | Path, *, token: str | None = None, revision: str
                 "id has the form owner/name."
             )
         try:
-            folder = Path(snapshot_download(str(name), token=token, revision=revision))
+            folder = Path(hf_hub_download(str(name), "config.json", token=token, revision=revision)).parent
+            if _is_tcl(folder):  # another model is not worth its download
+                folder = Path(snapshot_download(str(name), token=token, revision=revision))
         except Exception as error:  # the Hub client's network errors share no base class
             raise OSError(
                 f"{name} is not a folder, and could not be loaded from the Hub. Check the name, the revision and, "
                 f"for a private repository, the token. ({str(error).strip().splitlines()[0]})"
             ) from error
-    if not (folder / "config.json").is_file() or _read_json(folder / "config.json").get("model_type") != "tcl":
+    if not _is_tcl(folder):
         raise ValueError(f"{name} is not a TCL checkpoint: it has no config.json with the model type tcl.")
     return folder
 
@@ -161,7 +189,7 @@ def load_checkpoint(
         if not exports:
             raise ValueError(f"{name} is an ONNX export, which can only predict. Use the checkpoint that it came from.")
         read_record_file(folder / EXPORT_FILE)
-        return Checkpoint(title, folder, cast(TCLModel, OnnxModel(folder)), TCLTokenizer.from_pretrained(folder))
+        return Checkpoint(title, folder, cast(TCLModel, OnnxModel(folder)), _load_tokenizer(folder))
     try:
         model, report = TCLModel.from_pretrained(folder, use_safetensors=True, output_loading_info=True)
     except (SafetensorError, RuntimeError) as error:
@@ -170,7 +198,8 @@ def load_checkpoint(
         raise ValueError(
             f"{name} lacks weights that its config calls for: {', '.join(sorted(report['missing_keys']))}."
         )
-    return Checkpoint(title, folder, model, TCLTokenizer.from_pretrained(folder))
+    _check_weights(loaded := Checkpoint(title, folder, model, _load_tokenizer(folder)))
+    return loaded
 
 
 def best_device() -> torch.device:

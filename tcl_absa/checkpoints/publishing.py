@@ -19,6 +19,8 @@ def _reason(error: Exception) -> str:
     status = getattr(getattr(error, "response", None), "status_code", None)
     if status in (401, 403):
         return f"it refused the token (HTTP {status}); give one with write access in --token or HF_TOKEN"
+    if isinstance(error, ValueError) and "README.md" in str(error):
+        return f"it refused the card ({' '.join(str(error).split())})"
     detail = str(error).strip().partition("\n")[0] or type(error).__name__
     return f"it answered HTTP {status} ({detail})" if status else f"the connection failed ({detail})"
 

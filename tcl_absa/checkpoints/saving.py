@@ -7,6 +7,7 @@ from typing import Any
 
 import modeling_tcl
 from modeling_tcl import TCLModel, TCLTokenizer
+from modeling_tcl.model import IGNORE_FILE
 from preprocessing.atomic import atomic_folder
 from preprocessing.sources.vectors import SPACY_PREFIX
 
@@ -14,12 +15,11 @@ from .card import make_card
 from .loading import EXPORT_FILE, GRAPH_FILES, RECORD_FILE, WEIGHT_FILES, weights_sha256
 
 CARD_FILE = "README.md"
-REQUIREMENTS = "spacy>=3.8,<3.9\n"
-_CODE_FILES = [*Path(modeling_tcl.__file__).parent.glob("[!_]*.py"), Path(__file__).with_name("handler.py")]
+_CODE_FILES = list(Path(modeling_tcl.__file__).parent.glob("[!_]*.py"))
 _DESCRIPTION_FILES = (*TCLTokenizer.vocab_files_names.values(), "config.json", "tokenizer_config.json", CARD_FILE)
 # All that a checkpoint consists of, apart from its weights and its record.
 CHECKPOINT_FILES = (*_DESCRIPTION_FILES, *(file.name for file in _CODE_FILES), "requirements.txt")
-CHECKPOINT_PATTERNS = (*CHECKPOINT_FILES, RECORD_FILE, WEIGHT_FILES, "special_tokens_map.json")
+CHECKPOINT_PATTERNS = (*CHECKPOINT_FILES, RECORD_FILE, WEIGHT_FILES, "special_tokens_map.json", IGNORE_FILE)
 EXPORT_PATTERNS = (*_DESCRIPTION_FILES, EXPORT_FILE, GRAPH_FILES, "special_tokens_map.json")
 
 
@@ -39,9 +39,7 @@ def save_checkpoint(
     with atomic_folder(path) as folder:
         model.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
-        for file in _CODE_FILES:
-            shutil.copyfile(file, folder / file.name)
-        (folder / "requirements.txt").write_text(REQUIREMENTS, encoding="utf-8")
+        (folder / IGNORE_FILE).unlink()
         make_card(name or path.resolve().name, model, tokenizer, record).save(folder / CARD_FILE)
         if record is not None:
             record = {**record, "weights_sha256": weights_sha256(folder)}

@@ -85,7 +85,9 @@ def evaluate(
 def _print_scores(name: str, scores: dict[str, Any]) -> None:
     from ..evaluation.scoring import describe
 
-    print(f"{name}, {scores['n']:,} aspects: {describe(scores, intervals=True)}\n")
+    print(
+        f"{name if name.isprintable() else ascii(name)}, {scores['n']:,} aspects: {describe(scores, intervals=True)}\n"
+    )
     per_class = Table("class", "precision", "recall", "F1", "aspects", box=None)
     confusion = Table("true \\ predicted", box=None)
     for label, row in scores["per_class"].items():

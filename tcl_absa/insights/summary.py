@@ -119,7 +119,7 @@ class Summary:
 
 
 def summarise(passes: Callable[[], Iterable[tuple[int, Mapping[str, str], Review]]], labels: Sequence[str]) -> Summary:
-    """`passes` gives each review's row number, groups by column, and result. A first pass learns spellings and groups."""
+    """`passes` gives each review's row number, groups by column, and result. It is called twice."""
     spellings: set[str] = set()
     sizes: dict[str, Counter[str]] = defaultdict(Counter)
     for _, groups, review in passes():

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from modeling_tcl.reviews import OPINION_SEPARATOR, Mention, Review, ReviewReader
+from modeling_tcl.reviews import Mention, Review, ReviewReader
+from modeling_tcl.spans import OPINION_SEPARATOR
 
 
 def result_columns(reader: ReviewReader) -> dict[str, type]:
@@ -33,6 +34,7 @@ def _cells(mention: Mention) -> dict[str, Any]:
 def result_records(review: Review) -> list[dict[str, Any]]:
     """One for each mention and for each absent aspect, and one if there is neither."""
     absent = [{"aspect": aspect, "status": "not_mentioned"} for aspect in review.not_mentioned]
+    absent += [{"aspect": aspect, "status": "too_long"} for aspect in review.too_long]
     return [*map(_cells, review.mentions), *absent] or [{"status": review.status}]
 
 

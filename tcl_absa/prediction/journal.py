@@ -36,15 +36,15 @@ class Journal:
     def append(self, reviews: Iterable[Review]) -> None:
         with self.path.open("ab", buffering=0) as file:
             for review in reviews:
-                entry = [review.status, review.mentions, review.not_mentioned]
+                entry = [review.status, review.mentions, review.not_mentioned, review.too_long]
                 file.write(json.dumps(entry, default=vars).encode() + b"\n")
 
     def reviews(self, texts: Iterable[str]) -> Iterator[Review]:
         with self.path.open("rb") as file:
             file.readline()
             for text, line in zip(texts, file, strict=True):
-                status, mentions, absent = json.loads(line)
-                yield Review(text, status, tuple(map(_mention, mentions)), tuple(absent))
+                status, mentions, *others = json.loads(line)
+                yield Review(text, status, tuple(map(_mention, mentions)), *map(tuple, others))
 
 
 def _mention(fields: dict[str, Any]) -> Mention:

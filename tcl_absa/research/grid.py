@@ -19,7 +19,7 @@ from .variants import FULL, Variant
 
 RECORDS = "records"
 _MECHANICS = ("save_seconds", "static_shapes")  # how a run goes, not what it learns
-_FOR_SEVERAL_SETS = ("sampling", "neutral_bias")
+_FOR_SEVERAL_SETS = ("sampling",)
 
 
 def _training_sets(dataset: str) -> list[str]:

@@ -6,15 +6,15 @@ import os
 import signal
 import threading
 import traceback
-from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import Future, as_completed
 from contextlib import redirect_stderr
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import torch
+from pebble import ProcessExpired, ProcessPool
 
 from preprocessing.atomic import write_text
 from preprocessing.feature_files import Features
@@ -76,46 +76,36 @@ def run_cells(
     cells: Sequence[Cell], features: Callable[[Cell], Path], output: Path, *, jobs: int, overwrite: bool
 ) -> dict[str, str]:
     """Run the cells in order, `jobs` at a time. Returns the reason for each that failed, by its title."""
-    waiting, failures = deque(cells), {}
-    running: dict[Future[str], tuple[Cell, ProcessPoolExecutor]] = {}
-    # Workers are kept, as starting one can take longer than a cell. Accelerate fixes a process's precision.
-    idle: dict[str, list[ProcessPoolExecutor]] = {cell.recipe.precision: [] for cell in cells}
-    threads = max(torch.get_num_threads() // jobs, 1)
+    failures: dict[str, str] = {}
+    running: dict[Future[str], Cell] = {}
+    finished = count(1)
 
-    def report(cell: Cell, outcome: str) -> None:
-        say(f"[{len(cells) - len(waiting) - len(running)}/{len(cells)}] {cell.title}: {outcome}")
-
-    def fail(cell: Cell, error: BaseException) -> None:
-        died = isinstance(error, BrokenProcessPool)
-        failures[cell.title] = "its process died, perhaps for lack of memory" if died else str(error) or repr(error)
-        report(cell, f"failed: {failures[cell.title]}")
-
-    while waiting or running:
-        while waiting and len(running) < jobs:
-            cell = waiting.popleft()
-            try:
-                folder = features(cell)
-            except (ValueError, OSError) as error:
-                fail(cell, error)
-                continue
-            spare, spawn = idle[cell.recipe.precision], multiprocessing.get_context("spawn")
-            worker = spare.pop() if spare else ProcessPoolExecutor(1, spawn, start_worker, (threads,))
-            running[worker.submit(_run_cell, cell, folder, output, overwrite)] = cell, worker
+    def report(cell: Cell, outcome: Callable[[], str]) -> None:
         try:
-            finished = wait(running, return_when=FIRST_COMPLETED).done
-        except KeyboardInterrupt:
-            say(f"Stopped. Repeat the command{', without --overwrite,' * overwrite} to go on.")
-            for child in multiprocessing.active_children():
-                child.terminate()
-            raise
-        for future in finished:
-            cell, worker = running.pop(future)
-            if (problem := future.exception()) is None:
-                report(cell, future.result())
-                idle[cell.recipe.precision].append(worker)
-            else:
-                fail(cell, problem)
-                worker.shutdown()  # a CUDA error spoils the process
-    for worker in (worker for spare in idle.values() for worker in spare):
-        worker.shutdown()
+            said = outcome()
+        except Exception as error:  # whatever a cell raised
+            died = isinstance(error, ProcessExpired)
+            failures[cell.title] = "its process died, perhaps for lack of memory" if died else str(error) or repr(error)
+            said = f"failed: {failures[cell.title]}"
+        say(f"[{next(finished)}/{len(cells)}] {cell.title}: {said}")
+
+    # Starting a worker can take longer than a cell. But a CUDA error spoils it, and Accelerate fixes its precision.
+    is_reused = not torch.cuda.is_available() and len({cell.recipe.precision for cell in cells}) == 1
+    threads, spawn = max(torch.get_num_threads() // jobs, 1), multiprocessing.get_context("spawn")
+    pool = ProcessPool(jobs, int(not is_reused), start_worker, [threads], spawn)
+    try:
+        for cell in cells:
+            try:
+                running[pool.schedule(_run_cell, [cell, features(cell), output, overwrite])] = cell
+            except (ValueError, OSError) as error:
+                running[failed := Future()] = cell
+                failed.set_exception(error)
+        for future in as_completed(running):
+            report(running[future], future.result)
+    except KeyboardInterrupt:
+        say(f"Stopped. Repeat the command{', without --overwrite,' * overwrite} to go on.")
+        raise
+    finally:
+        pool.stop()
+        pool.join()
     return failures

@@ -100,9 +100,6 @@ class Sharder:
         tensors = collate(rows, pad_token_id=self.pad_token_id, shape=shape)
         if TEACHER_FIELD in everyones[0]:
             tensors[TEACHER_FIELD] = self._by_label([each for row in own for each in row[TEACHER_FIELD]], tensors)
-        if self.rows.offsets:
-            offsets = [self.rows.offsets[row["source"]] for row in own for _ in row["labels"]]
-            tensors["logit_offsets"] = self._by_label(offsets, tensors)
         return tensors
 
     def _by_label(self, values: list[list[float]], batch: dict[str, torch.Tensor]) -> torch.Tensor:

@@ -1,7 +1,7 @@
 """Choosing the device, the precision and the optimizer's kernel."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import torch
 from accelerate import Accelerator
 from accelerate.tracking import LOGGER_TYPE_TO_CLASS, get_available_trackers
 from accelerate.utils import is_torch_xla_available
+from transformers import get_scheduler
 
 from modeling_tcl import TCLModel
 
@@ -24,11 +25,9 @@ def make_accelerator(precision: str, log_with: list[str], log_folder: Path) -> A
             raise ValueError(f"--log-with {name} needs that package. Run: pip install {name}")
     has_device = torch.accelerator.is_available() or is_torch_xla_available()
     if precision == "auto":
-        precision = "fp32"
+        precision = "fp32"  # on a TPU too: there, Accelerate's bf16 casts the weights, and small updates round away
         if torch.cuda.is_available():
             precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-        elif is_torch_xla_available(check_is_tpu=True):
-            precision = "bf16"
     if precision == "fp16" and not torch.cuda.is_available():
         raise ValueError("precision=fp16 needs a CUDA GPU. Use fp32 or bf16.")
     torch.backends.cuda.enable_cudnn_sdp(False)  # it builds a new plan for each shape of batch
@@ -85,12 +84,11 @@ def set_rates(optimizer: torch.optim.Optimizer, factor: float) -> None:
         group["lr"] = group["peak_lr"] * factor
 
 
-def rate_factor(recipe: Recipe, step: int, total: int) -> float:
-    """The share of the peak learning rate at `step`. It depends on nothing else, so it needs no saved state."""
-    warmup = int(recipe.warmup * total)
-    if step < warmup:
-        return (step + 1) / warmup
-    return 1.0 if recipe.schedule == "constant" else (total - step) / (total - warmup)
+def rate_schedule(optimizer: torch.optim.Optimizer, recipe: Recipe, total: int) -> Callable[[int], float]:
+    """The share of the peak learning rate at each step. It depends on nothing else, so it needs no saved state."""
+    name = "constant_with_warmup" if recipe.schedule == "constant" else recipe.schedule
+    (share, *_) = get_scheduler(name, optimizer, int(recipe.warmup * total), total + 1).lr_lambdas
+    return lambda step: share(step + 1)  # so that neither the first step nor the last is at 0
 
 
 def end_xla_step() -> None:

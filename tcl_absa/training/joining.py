@@ -77,7 +77,7 @@ class Joiner:
         words = [*kept, *links, *shifted(second["words"], shift)]
         spans = shifted(own["spans"], shift * join.partner_first)
         all_spans = [*shifted(first["all_spans"], 0), *shifted(second["all_spans"], shift)]
-        pieces = self.featurizer.pieces(text, text[slice(*spans[0])] if self.featurizer.encoding == "pair" else None)
+        pieces = self.featurizer.pieces(text, spans[0])
         ranges = piece_ranges(pieces.offsets, words)
         cuts_aspect = any(end > len(head) for _, end in [*first["all_spans"], *first["spans"]])
         if len(pieces.ids) > self.featurizer.max_length or not all(ranges) or cuts_aspect:
@@ -124,7 +124,7 @@ class Joiner:
 
 def joined_dev_rows(features: Features) -> list[Row]:
     """Dev sentences joined to each other, the same ones in every run: a robustness check that needs no test set."""
-    if features.tokenizer.settings["encoding"] == "words":
+    if features.tokenizer.strategy.has_word_vectors:
         return []
     joiner, random = Joiner(features.dev, features.tokenizer, features.labels), np.random.default_rng(0)
     joins = (joiner.draw(row, random) for row in range(len(features.dev)) for _ in range(_DEV_DRAWS))

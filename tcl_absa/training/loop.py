@@ -24,7 +24,7 @@ from preprocessing.feature_files import Features
 from ..console import progress_bar, say
 from ..evaluation.scoring import brief_scores, describe
 from .batches import Sharder, plan_epochs, round_up_shape
-from .devices import end_xla_step, make_optimizer, rate_factor, seed_step, set_rates
+from .devices import end_xla_step, make_optimizer, rate_schedule, seed_step, set_rates
 from .distillation import TEACHER_FIELD, distillation_loss
 from .recipes import Recipe
 from .sampling import TrainingRows
@@ -64,7 +64,9 @@ class Loop:
             static=model.static_shapes,
         )
         self.wrapped = accelerator.prepare(model.train())  # a pretrained encoder comes in eval mode
-        self.optimizer = accelerator.prepare(make_optimizer(model, recipe, accelerator.device))
+        optimizer = make_optimizer(model, recipe, accelerator.device)
+        self.schedule = rate_schedule(optimizer, recipe, len(self.steps))
+        self.optimizer = accelerator.prepare(optimizer)
         self.identity = {**recipe.to_dict(), "seed": seed, "data": features.fingerprint()}
         del self.identity["save_seconds"]
         self.progress = Progress()
@@ -106,7 +108,7 @@ class Loop:
         accelerator, step = self.accelerator, self.progress.step
         entropy = np.random.SeedSequence([self.seed, step, accelerator.process_index])
         seed_step(int(entropy.generate_state(1)[0]), accelerator.device)
-        set_rates(self.optimizer, rate_factor(self.recipe, step, len(self.steps)))
+        set_rates(self.optimizer, self.schedule(step))
         batch = self.sharder(self.steps[step])
         if not self.trains_head:
             del batch["span_tags"]

@@ -17,7 +17,7 @@ from .recipes import Recipe
 
 
 def check_encoder_named(recipe: Recipe) -> None:
-    if recipe.model["encoding"] != "words":
+    if not recipe.has_word_vectors:
         if not recipe.encoder:
             raise ValueError(f"The recipe {recipe.name} names no encoder.")
         if recipe.vectors:
@@ -48,7 +48,7 @@ def new_tokenizer(
     data["parser"] = parser.licence.partition("\n")[0]
     supplied = {label for example in examples if example.parse for label in example.parse["labels"]}
     common: dict[str, Any] = {"max_length": recipe.max_length, "labels": supplied}
-    if recipe.model["encoding"] != "words":
+    if not recipe.has_word_vectors:
         pieces = load_encoder_part(AutoTokenizer, recipe.encoder, recipe.encoder_revision)
         return TCLTokenizer.from_encoder(pieces, parser, encoding=recipe.model["encoding"], **common), None
 

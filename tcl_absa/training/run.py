@@ -6,10 +6,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from accelerate import Accelerator
 from accelerate.utils import set_seed
 
 from modeling_tcl.reviews import ReviewReader
 from preprocessing.atomic import check_output_folder, unused_name
+from preprocessing.cache import sole_writer
 from preprocessing.feature_files import Features
 from preprocessing.labels import normalise_label
 
@@ -54,12 +56,16 @@ class Run:
         check_output_folder(self.output, overwrite=self.overwrite, own=(*CHECKPOINT_PATTERNS, "__pycache__"))
 
 
-@subnormals_as_zero()
 def train(run: Run) -> dict[str, Any] | None:
     """Train and save. Returns the run record on the main process, and None on the others."""
+    accelerator = make_accelerator(run.recipe.precision, run.log_with, run.beside_output("-logs"))
+    with sole_writer(run.output if accelerator.is_main_process else None), subnormals_as_zero():
+        return _train(run, accelerator)
+
+
+def _train(run: Run, accelerator: Accelerator) -> dict[str, Any] | None:
     began = time.monotonic()
     unfinished = run.beside_output(UNFINISHED_SUFFIX)
-    accelerator = make_accelerator(run.recipe.precision, run.log_with, run.beside_output("-logs"))
     console.quiet = not accelerator.is_main_process
     can_resume = (unfinished / STATE_FILE).is_file()
     run.check_output()

@@ -26,12 +26,10 @@ class TrainingRows:
         self.rows, self.join_share = rows, recipe.join_share
         self.joiner, self.joins = Joiner(rows, tokenizer, labels), list[Join]()
         sources = {row["source"] for row in rows}
-        if unknown := sorted({*recipe.sampling, *recipe.neutral_bias} - sources - BENCHMARKS.keys()):
+        if unknown := sorted(recipe.sampling.keys() - sources - {*BENCHMARKS, "remarks"}):
             say(f"Warning: the recipe weighs {', '.join(unknown)}, but the data is {', '.join(sorted(sources))}.")
-        weights, biases = (recipe.sampling, recipe.neutral_bias) if len(sources) > 1 else ({}, {})
-        # A bias accounts for a dataset's surplus of neutral labels, so that the weights don't have to.
-        offsets = {name: [biases.get(name, 0.0) * (label.lower() == "neutral") for label in labels] for name in sources}
-        self.offsets, self.num_labels = offsets if any(map(any, offsets.values())) else {}, len(labels)
+        weights = recipe.sampling if len(sources) > 1 else {}
+        self.num_labels = len(labels)
         # Sentences without aspects are drawn apart, so that the others are the same with and without the span head.
         self.groups: dict[tuple[bool, str], list[int]] = {}
         for index, row in enumerate(rows):

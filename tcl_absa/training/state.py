@@ -61,7 +61,7 @@ def load_state(
     except SafetensorError as error:
         raise ValueError(f"{folder / STATE_FILE} is damaged ({error}). Start again with --overwrite.") from error
     saved = json.loads(metadata["identity"])
-    if changed := [name for name, value in identity.items() if saved.get(name) != value]:
+    if changed := [name for name, value in identity.items() if saved.get(name, value) != value]:
         raise ValueError(
             f"--resume needs the settings of the unfinished run, but these differ: {', '.join(changed)}. "
             "Repeat its command, or start again with --overwrite."

@@ -70,7 +70,7 @@ def _trace(
 def write_graphs(model: TCLModel, batch: dict[str, Tensor], folder: Path, *, int8: bool) -> None:
     """`batch` is only an example: every size stays dynamic."""
     import_onnx("onnxscript")
-    if model.config.encoding == "words":
+    if model.config.strategy.has_word_vectors:
         raise ValueError("export needs a Hugging Face encoder; this checkpoint has word vectors and a BiLSTM.")
     model.eval().static_shapes = True  # the encoder's mask is then built without a look at the data
     sentences = pick(batch, ENCODE_FIELDS)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from modeling_tcl import TCLConfig
+from modeling_tcl.strategies import ENCODINGS
 from preprocessing.sources.corpora import BENCHMARKS
 
 from ...console import say
@@ -52,7 +53,6 @@ class Recipe:
     empty_sentence_share: float = 1.0
     join_share: float = 0.0
     sampling: dict[str, float] = field(default_factory=dict)
-    neutral_bias: dict[str, float] = field(default_factory=dict)
     random_relations: bool = False
     teacher_weight: float = 1.0
     layer_decay: float = 1.0
@@ -88,11 +88,15 @@ class Recipe:
         for name in ("warmup", "empty_sentence_share", "join_share"):
             if getattr(recipe, name) > 1:
                 raise ValueError(f"{name} is {getattr(recipe, name)}; it is a share, from 0 to 1.")
-        if recipe.join_share and model["encoding"] == "words":
+        if recipe.join_share and recipe.has_word_vectors:
             raise ValueError('join_share needs a Hugging Face encoder, but encoding is "words".')
         if not 0 < recipe.dev_fraction < 1:
             raise ValueError(f"dev_fraction is {recipe.dev_fraction}; it must be between 0 and 1.")
         return recipe
+
+    @property
+    def has_word_vectors(self) -> bool:
+        return ENCODINGS[self.model["encoding"]].has_word_vectors
 
     def to_dict(self) -> dict[str, Any]:
         values = asdict(self)
@@ -121,6 +125,8 @@ def _checked(values: dict[str, Any], source: str) -> dict[str, Any]:
     version = values.pop("format_version", FORMAT_VERSION)
     if version != FORMAT_VERSION:
         raise ValueError(f"{source} has format {version!r}, but this tcl-absa reads format {FORMAT_VERSION}.")
+    if any(dict(values.pop("neutral_bias", None) or {}).values()):
+        say(f"Warning: {source} sets neutral_bias, which no longer has an effect.")
     for name, value in values.items():
         if name not in _DEFAULTS:
             close = difflib.get_close_matches(name, _DEFAULTS, n=1)
@@ -177,14 +183,16 @@ def _read(name: str, folder: Path, dataset: str | None, children: tuple[Path, ..
     parent, by_dataset = values.pop("extends", None), values.pop("datasets", {})
     if not isinstance(by_dataset, dict) or not all(isinstance(table, dict) for table in by_dataset.values()):
         raise ValueError(f"{name}: values for one dataset go under [datasets.NAME].")
-    if dataset and dataset not in by_dataset:
-        _warn_of_slips(path, dataset, by_dataset)
+    _refuse_slips(path, dataset or "", by_dataset)
     inherited = _read(str(parent), path.parent, dataset, (*children, path)) if parent else {}
     own = {key: _checked(table, name) for key, table in by_dataset.items()}.get(dataset, {})
     return _merged(inherited, _checked(values, name), own)
 
 
-def _warn_of_slips(path: Path, dataset: str, tables: Iterable[str]) -> None:
-    for table in tables:
-        if table not in BENCHMARKS and difflib.get_close_matches(dataset.lower(), [table.lower()], cutoff=0.8):
-            say(f"Warning: {path.name} has values under [datasets.{table}], which don't apply to {dataset}.")
+def _refuse_slips(path: Path, dataset: str, tables: Iterable[str]) -> None:
+    """A table may be for any folder or Hub id, so only one that is nearly a known name is taken for a slip."""
+    known = [*BENCHMARKS, "sample", "remarks", *dataset.split(",")]
+    for name in (name for table in tables for name in table.split(",")):
+        close = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.7)
+        if close and name not in known and "/" not in name and not Path(name).is_dir():
+            raise ValueError(f"{path.name} has values under [datasets.{name}]. Did you mean {close[0]}?")

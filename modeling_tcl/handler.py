@@ -5,6 +5,8 @@ import importlib.machinery
 import importlib.util
 import sys
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +31,7 @@ class EndpointHandler:
     For `"The [[service]] is poor."` or `{"text": ..., "text_pair": aspect}`, the list holds every label, the likeliest
     first, or the `top_k` of `parameters`. For plain text, it holds the likeliest label of each aspect that was found,
     with `aspect`, `start` and `end`; and with `opinions` and `implicit`, if the checkpoint finds opinions.
+    In a list of inputs, a bad one gets `{"error": ..., "index": ...}`, and the others their answers.
     """
 
     def __init__(self, path: str = "") -> None:
@@ -40,13 +43,32 @@ class EndpointHandler:
     def __call__(self, data: dict[str, Any]) -> list[Any]:
         if not isinstance(data, dict) or "inputs" not in data:
             raise ValueError('The request needs "inputs".')
-        top_k = (data.get("parameters") or {}).get("top_k")
+        if not isinstance(parameters := data.get("parameters") or {}, dict):
+            raise ValueError(f'"parameters" is {parameters!r:.80}; it must be an object such as {{"top_k": 1}}.')
+        top_k = parameters.get("top_k")
         if top_k is not None and (not isinstance(top_k, int) or top_k < 1):
             raise ValueError(f"top_k is {top_k!r}; it must be a whole number from 1.")
-        is_batch = isinstance(data["inputs"], list)
-        requests = [self._request(item) for item in (data["inputs"] if is_batch else [data["inputs"]])]
-        answers = [self._answer(*pair, top_k) for pair in zip(requests, self.reader.read(requests), strict=True)]
-        return answers if is_batch else answers[0]
+        if not isinstance(data["inputs"], list):
+            request = self._request(data["inputs"])
+            return self._answer(request, self.reader.read([request])[0], top_k)
+
+        answers: dict[int, Any] = {}
+        requests = {}
+
+        @contextmanager
+        def alone(index: int) -> Iterator[None]:
+            try:
+                yield
+            except ValueError as error:
+                answers[index] = {"error": str(error), "index": index}
+
+        for index, item in enumerate(data["inputs"]):
+            with alone(index):
+                requests[index] = self._request(item)
+        for (index, request), review in zip(requests.items(), self.reader.read(list(requests.values())), strict=True):
+            with alone(index):
+                answers[index] = self._answer(request, review, top_k)
+        return [answers[index] for index in sorted(answers)]
 
     def _request(self, item: Any) -> Any:
         fields = item if isinstance(item, dict) else {"text": item}
@@ -55,10 +77,14 @@ class EndpointHandler:
         if not is_known or not isinstance(text, str) or not isinstance(aspect, str | None):
             raise ValueError(f'An input is a string or {{"text": ..., "text_pair": aspect}}, not {item!r:.80}.')
         self.spans.check_length(text)
+        if aspect is None and text.strip() and not self.spans.Markers(text).aspects:
+            self.reader.check_can_find()
         return self.reviews.Request(text, None if aspect is None else {aspect: [aspect]})
 
     def _answer(self, request: Any, review: Any, top_k: int | None) -> list[dict[str, Any]]:
         if request.topics is None and len(self.spans.Markers(request.text).aspects) != 1:
+            if review.status == "too_long":
+                raise ValueError(f"Each marked aspect of {request.text[:80]!r} is longer than the model's window.")
             return [
                 {
                     "label": mention.prediction,
@@ -69,7 +95,7 @@ class EndpointHandler:
                     **(_opinion_fields(mention) if self.reader.finds_opinions else {}),
                 }
                 for mention in review.mentions
-            ]
+            ] + [{"aspect": aspect, "error": "It is longer than the model's window."} for aspect in review.too_long]
         if not review.mentions:
             aspect = next(iter(request.topics or ["[[...]]"]))
             raise ValueError(f"The aspect {aspect!r} can't be judged in {request.text[:80]!r}: {review.status}.")
