@@ -55,6 +55,7 @@ class ReadOptions:
     start_column: str | None = None
     end_column: str | None = None
     sheet: str | None = None
+    encoding: str | None = None
     keep_conflict: bool = False
     skip_missing: bool = False
     partly_labelled: bool = False

@@ -7,11 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from modeling_tcl.reviews import Request, Topics
-from modeling_tcl.spans import CharSpan, is_same_term
+from modeling_tcl.spans import CharSpan, Markers, find_mentions, is_same_term, nth_mention
 
 from .readers.checks import checked_number
 from .tables import open_table
-from .tables.table import SYNONYMS, cell_text
+from .tables.offsets import find_offsets
+from .tables.table import SAMPLE_ROWS, SYNONYMS, cell_text, column_key
+
+_LEAST_MENTIONED = 0.1  # the share of an aspect column's cells that their texts must hold
+_ROWS_TO_DOUBT_ITS_NAME = 20
 
 
 @dataclass(frozen=True)
@@ -23,23 +27,39 @@ class InputChoice:
     topics: Topics | None = None
     find_aspects: bool = False  # even if the file has an aspect column
     limit: int | None = None
+    encoding: str | None = None
 
 
 class ReviewFile:
     def __init__(self, choice: InputChoice, *, can_find: bool) -> None:
         self.choice, self.can_find = choice, can_find
         names = [choice.text_column] if choice.text_column else SYNONYMS["text"]
-        self.table = table = open_table(choice.path, header_names=names, sheet=choice.sheet)
+        self.table = table = open_table(choice.path, header_names=names, sheet=choice.sheet, encoding=choice.encoding)
         self.text = table.require("text", choice.text_column)
-        uses_column = choice.topics is None and not choice.find_aspects
-        self.aspect = table.find("aspect", choice.aspect_column) if uses_column else None
         table.notes.append(f"Reading the texts in the column {table.columns[self.text]!r}.")
-        self.offsets = None
+        self.aspect = self._aspect_column() if choice.topics is None and not choice.find_aspects else None
+        self.offsets = self.ordinal = None
         if self.aspect is not None:
-            self.offsets = table.find_offsets()
+            self.offsets, self.ordinal = find_offsets(table, self.text, self.aspect), table.find("ordinal")
             table.notes.append(
                 f"Judging the aspects in the column {table.columns[self.aspect]!r}; --find-aspects ignores it."
             )
+
+    def _aspect_column(self) -> int | None:
+        """A `target` may hold the names of branches."""
+        table = self.table
+        if (index := table.find("aspect", self.choice.aspect_column)) is None or self.choice.aspect_column:
+            return index
+        pairs = ((cell_text(cells[self.text]), cell_text(cells[index]).strip()) for _, cells in table.rows())
+        found = [bool(find_mentions(text, term)) for text, term in islice(filter(all, pairs), SAMPLE_ROWS)]
+        is_trusted = column_key(table.columns[index]) == "aspect" and len(found) < _ROWS_TO_DOUBT_ITS_NAME
+        if is_trusted or sum(found) >= _LEAST_MENTIONED * len(found):
+            return index
+        table.notes.append(
+            f"The values of {table.columns[index]!r} are hardly ever in the texts, so it is not taken for the aspect "
+            "column. --aspect-column says otherwise."
+        )
+        return None
 
     def __iter__(self) -> Iterator[tuple[int, list[Any], Request]]:
         """Each row's number, its cells and what to judge in it."""
@@ -53,13 +73,17 @@ class ReviewFile:
                 yield number, cells, Request(text, None if self.can_find else {})
 
     def _span(self, number: int, cells: list[Any], text: str, aspect: str) -> CharSpan | None:
-        if self.offsets is None or not cell_text(cells[self.offsets[0]]).strip():
-            return None
         where = f"{self.table.name}, row {number}"
-        start, end = (checked_number(cells[at], self.table.columns[at], where) for at in self.offsets)
-        if end > len(text) or not is_same_term(text[start:end], aspect):
-            raise ValueError(
-                f"{where}: the text has {text[start:end]!r} at {start}-{end}, not {aspect!r}. "
-                "Correct the offsets, or empty them to judge every mention."
-            )
-        return start, end
+        if self.offsets and (span := self.offsets.of(number, cells)):
+            if span[1] > len(text) or not is_same_term(text[slice(*span)], aspect):
+                raise ValueError(
+                    f"{where}: the text has {text[slice(*span)]!r} at {span[0]}-{span[1]}, not {aspect!r}. "
+                    "Correct the offsets, or empty them to judge every mention."
+                )
+            return span
+        if self.ordinal is None or not cell_text(cells[self.ordinal]).strip() or Markers(text).spans:
+            return None
+        ordinal = checked_number(cells[self.ordinal], "ordinal", where)
+        if (span := nth_mention(text, aspect, ordinal)) is None and find_mentions(text, aspect):
+            raise ValueError(f"{where}: the ordinal is {ordinal}, counted from 0, and {aspect!r} occurs less often.")
+        return span

@@ -23,22 +23,22 @@ def read_labelled(path: Path, options: ReadOptions | None = None) -> Corpus:
     """Read a file, telling its format from the suffix and, for .json and .txt, from the contents."""
     options = options or ReadOptions()
     check_readable(path)
-    suffix = path.suffix.lower()
+    suffix, encoding = path.suffix.lower(), options.encoding
     header_names = [options.text_column] if options.text_column else SYNONYMS["text"]
     if suffix == ".xml":
         corpus = read_semeval(path, options)
-    elif suffix == ".txt" and has_opinion_lines(read_text(path)):
-        corpus = read_opinion_lines(path)
+    elif suffix == ".txt" and has_opinion_lines(read_text(path, encoding)):
+        corpus = read_opinion_lines(path, encoding)
     elif (
         suffix == ".txt"
-        and PLACEHOLDER not in read_text(path).lstrip().partition("\n")[0]
-        and has_header(path, header_names)
+        and PLACEHOLDER not in read_text(path, encoding).lstrip().partition("\n")[0]
+        and has_header(path, header_names, encoding)
     ):
-        corpus = read_table(open_delimited(path, header_names), options)
+        corpus = read_table(open_delimited(path, header_names, encoding), options)
     elif suffix in (".raw", ".seg", ".txt", ".apc", ""):
-        corpus = read_three_line(path)
+        corpus = read_three_line(path, encoding)
     elif suffix == ".json":
-        document = load_json(path)
+        document = load_json(path, encoding)
         if is_arts(document):
             corpus = read_arts(path, document)
         elif is_memd(document):
@@ -48,7 +48,9 @@ def read_labelled(path: Path, options: ReadOptions | None = None) -> Corpus:
         else:
             corpus = read_table(table_from_json(path, document), options)
     else:
-        corpus = read_table(open_table(path, header_names=header_names, sheet=options.sheet), options)
+        corpus = read_table(
+            open_table(path, header_names=header_names, sheet=options.sheet, encoding=encoding), options
+        )
     corpus.sha256 = file_sha256(path)
     return _apply_options(corpus, options)
 

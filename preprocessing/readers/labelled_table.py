@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from modeling_tcl.reviews import OPINION_SEPARATOR
-from modeling_tcl.spans import CharSpan, Markers, find_mentions, is_same_term
+from modeling_tcl.spans import OPINION_SEPARATOR, CharSpan, Markers, find_mentions, is_same_term, nth_mention
 
 from ..examples import Corpus, Example, ReadOptions, Span, Triplet, merge_by_text
 from ..tables import DELIMITED_SUFFIXES, Table
+from ..tables.offsets import Offsets, find_offsets
 from ..tables.table import cell_text, unguard_formula
 from .checks import checked_label, checked_number, checked_text, settle_missing
 
@@ -24,8 +24,7 @@ class _Columns:
     text: int
     aspect: int | None
     label: int
-    start: int | None
-    end: int | None
+    offsets: Offsets | None
     ordinal: int | None = None
     opinions: int | None = None
     implicit: int | None = None
@@ -50,32 +49,35 @@ def _find_columns(table: Table, options: ReadOptions) -> _Columns:
         opinions, implicit = (_predicted_column(table, name) for name in ("opinions", "implicit"))
         if opinions is None or implicit is None:  # one alone is a column of the user's own
             opinions = implicit = None
-        return _Columns(text, mention, label, start, end, None, opinions, implicit, is_prediction=True)
+        offsets = None if start is None or end is None else Offsets(table, (start, end))
+        return _Columns(text, mention, label, offsets, None, opinions, implicit, is_prediction=True)
 
-    start, end = table.find_offsets(options.start_column, options.end_column) or (None, None)
     aspect = table.find("aspect", options.aspect_column)
-    if aspect is None and start is None:
+    offsets = find_offsets(table, text, aspect, options.start_column, options.end_column)
+    if aspect is None and offsets is None:
         _, first = next(table.rows(), (0, None))
         if first is None or not Markers(cell_text(first[text])).spans:
             table.require("aspect")
-    return _Columns(text, aspect, table.require("label", options.label_column), start, end, table.find("ordinal"))
+    return _Columns(text, aspect, table.require("label", options.label_column), offsets, table.find("ordinal"))
 
 
-def _choose_span(text: str, cells: dict[str, str], where: str, counts: Counter[str]) -> tuple[str, CharSpan | None]:
+def _choose_span(
+    text: str, given: CharSpan | None, cells: dict[str, str], where: str, counts: Counter[str]
+) -> tuple[str, CharSpan | None]:
     """The text without any markers, and the row's span in it, or None if the aspect isn't there."""
     term = cells["aspect"]
     markers = Markers(text)
-    if cells["start"] or cells["end"]:
-        start, end = (checked_number(cells[name], name, where) for name in ("start", "end"))
+    if given:
+        start, end = given
         if end > len(text) or not text[start:end].strip() or (term and not is_same_term(text[start:end], term)):
             return markers.plain, None
         return markers.plain, markers.in_plain((start, end))
     if not term and len(markers.spans) > 1:
         raise ValueError(f"{where}: the text has {len(markers.spans)} marked aspects. Give each a row of its own.")
     mentions = markers.mentions(term) if term else markers.spans
-    if cells["ordinal"]:
-        mentions = mentions[checked_number(cells["ordinal"], "ordinal", where) :]
-    elif len(mentions) > 1:
+    if cells["ordinal"] and not markers.spans:
+        return text, nth_mention(text, term, checked_number(cells["ordinal"], "ordinal", where))
+    if len(mentions) > 1:
         counts["aspects occur more than once, and the first mention was taken (start and end choose another)"] += 1
     return markers.plain, mentions[0] if mentions else None
 
@@ -84,7 +86,7 @@ def _corrected(text: str, span: CharSpan, cells: dict[str, str], where: str, cou
     """A row of `predict`'s output. Nobody has checked that it found everything, so the example is not complete."""
     example = Example(text, complete=False, is_review=True)
     if not cells["label"]:
-        counts["mentions have an empty prediction, and count as struck out"] += 1
+        counts["mentions are struck out or have no prediction, and count as no mention"] += 1
         return replace(example, struck=(span,))
     label = checked_label(cells["label"], where)
     if _is_true(cells["implicit"], where):
@@ -109,6 +111,7 @@ def read_table(table: Table, options: ReadOptions) -> Corpus:
     is_prediction = columns.is_prediction
     is_guarded = is_prediction and Path(table.name).suffix.lower() in (*DELIMITED_SUFFIXES, ".txt")
     corpus, missing, incomplete = Corpus(table.name, remarks=table.notes), [], set()
+    struck = table.struck() if is_prediction else set()
 
     def cell(row: list[Any], index: int | None) -> str:
         text = "" if index is None else cell_text(row[index])
@@ -116,21 +119,24 @@ def read_table(table: Table, options: ReadOptions) -> Corpus:
 
     for number, row in table.rows():
         where = f"{table.name}, row {number}"
-        names = ("aspect", "label", "start", "end", "ordinal", "opinions", "implicit")
+        names = ("aspect", "label", "ordinal", "opinions", "implicit")
         cells = {name: cell(row, getattr(columns, name)).strip() for name in names}
-        if is_prediction and not (cells["aspect"] or cells["start"]):
+        given = columns.offsets.of(number, row) if columns.offsets else None
+        if struck & {(number, columns.aspect), (number, columns.label)}:
+            cells["label"] = ""
+        if is_prediction and not (cells["aspect"] or given):
             corpus.counts["rows skipped because they have no mention"] += 1
             continue
         table.text_of(number, row[columns.text])
         if (text := checked_text(cell(row, columns.text), where, corpus)) is None:
             continue
-        if not (cells["aspect"] or cells["label"] or cells["start"] or Markers(text).spans):
+        if not (cells["aspect"] or cells["label"] or given or Markers(text).spans):
             corpus.counts["rows have no aspect and no label, and count as texts without aspects"] += 1
             corpus.examples.append(Example(text, is_review=True))
             continue
-        text, span = _choose_span(text, cells, where, corpus.counts)
+        text, span = _choose_span(text, given, cells, where, corpus.counts)
         if span is None:
-            at = f" at {cells['start']}-{cells['end']}" if cells["start"] else ""
+            at = f" at {given[0]}-{given[1]}" if given else ""
             missing.append(f"row {number} ({cells['aspect']!r}{at})")
             incomplete.add(text)
             continue

@@ -52,10 +52,10 @@ def has_opinion_lines(text: str) -> bool:
     return bool(_LINE.fullmatch(text.lstrip().partition("\n")[0].strip()))
 
 
-def read_opinion_lines(path: Path) -> Corpus:
+def read_opinion_lines(path: Path, encoding: str | None) -> Corpus:
     corpus = Corpus(str(path))
     records = []
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(read_text(path, encoding).split("\n"), 1):
         if line.strip():
             where = f"{path}, line {number}"
             text, entries = _split_line(line.strip(), where)

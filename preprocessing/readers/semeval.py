@@ -11,12 +11,12 @@ from ..tables.encoding import read_text
 from .checks import checked_label, checked_number, checked_text, settle_missing
 
 
-def _parse(path: Path) -> Any:
+def _parse(path: Path, encoding: str | None) -> Any:
     from defusedxml import DefusedXmlException, ElementTree
 
     try:
         # From text, not bytes: an editor that changes the encoding leaves the declaration as it was.
-        return ElementTree.fromstring(read_text(path).lstrip(), forbid_dtd=True)
+        return ElementTree.fromstring(read_text(path, encoding).lstrip(), forbid_dtd=True)
     except DefusedXmlException as error:
         raise ValueError(f"{path} declares a DTD or entities, which are not read. Remove the DOCTYPE.") from error
     except ElementTree.ParseError as error:
@@ -24,7 +24,7 @@ def _parse(path: Path) -> Any:
 
 
 def read_semeval(path: Path, options: ReadOptions) -> Corpus:
-    root = _parse(path)
+    root = _parse(path, options.encoding)
     corpus, missing = Corpus(str(path)), []
     for number, sentence in enumerate(root.iter("sentence"), 1):
         name = f"sentence {sentence.get('id', number)}"

@@ -20,8 +20,10 @@ def restore_brackets(text: str) -> str:
     return _BRACKET.sub(lambda match: _BRACKETS[match[0].upper()], text)
 
 
-def read_three_line(path: Path) -> Corpus:
-    lines = [(number, line.strip()) for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip()]
+def read_three_line(path: Path, encoding: str | None) -> Corpus:
+    lines = [
+        (number, line.strip()) for number, line in enumerate(read_text(path, encoding).split("\n"), 1) if line.strip()
+    ]
     corpus = Corpus(str(path))
     for first in range(0, len(lines), 3):
         record = lines[first : first + 3]

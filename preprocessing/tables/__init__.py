@@ -4,18 +4,15 @@ from collections.abc import Collection
 from pathlib import Path
 
 from .delimited import open_delimited
-from .excel import open_excel
+from .excel import open_excel, open_other_workbook
 from .records import open_json, open_json_lines, open_lines, open_parquet
 from .table import Table
 
 DELIMITED_SUFFIXES = (".csv", ".tsv", ".tab")
-EXCEL_SUFFIXES = (".xlsx", ".xlsm")
-_OPENERS = {
-    ".json": open_json,
-    ".jsonl": open_json_lines,
-    ".ndjson": open_json_lines,
-    ".parquet": open_parquet,
-}
+_WORKBOOKS = dict.fromkeys((".xlsx", ".xlsm"), open_excel) | dict.fromkeys(
+    (".xls", ".xlsb", ".ods"), open_other_workbook
+)
+_JSON = {".json": open_json, ".jsonl": open_json_lines, ".ndjson": open_json_lines}
 
 
 def check_readable(path: Path) -> None:
@@ -25,7 +22,9 @@ def check_readable(path: Path) -> None:
         raise ValueError(f"{path} is empty.")
 
 
-def open_table(path: Path, *, header_names: Collection[str], sheet: str | None = None) -> Table:
+def open_table(
+    path: Path, *, header_names: Collection[str], sheet: str | None = None, encoding: str | None = None
+) -> Table:
     """Open a file by its suffix.
 
     Args:
@@ -33,16 +32,20 @@ def open_table(path: Path, *, header_names: Collection[str], sheet: str | None =
     """
     check_readable(path)
     suffix = path.suffix.lower()
-    if suffix in EXCEL_SUFFIXES:
-        return open_excel(path, header_names, sheet)
+    if encoding is not None and suffix in (*_WORKBOOKS, ".parquet"):
+        raise ValueError(f"--encoding applies to text files, and {path} is not one.")
+    if suffix in _WORKBOOKS:
+        return _WORKBOOKS[suffix](path, header_names, sheet)
     if sheet is not None:
-        raise ValueError(f"--sheet applies to XLSX files, and {path} is not one.")
+        raise ValueError(f"--sheet applies to workbooks, and {path} is not one.")
     if suffix in DELIMITED_SUFFIXES:
-        return open_delimited(path, header_names)
+        return open_delimited(path, header_names, encoding)
     if suffix in (".txt", ""):
-        return open_lines(path, header_names)
-    if suffix in _OPENERS:
-        return _OPENERS[suffix](path)
+        return open_lines(path, header_names, encoding)
+    if suffix in _JSON:
+        return _JSON[suffix](path, encoding)
+    if suffix == ".parquet":
+        return open_parquet(path)
     raise ValueError(f"{path}: can't read {suffix} files. Save it as .csv, .tsv, .xlsx, .jsonl, .parquet or .txt.")
 
 

@@ -1,6 +1,7 @@
 """CSV and TSV, whatever the separator, encoding and line ends."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -15,6 +16,7 @@ from .table import NumberedRow, Table
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\uffff"
+_MOST_LINES = 40
 
 csv.field_size_limit(2**31 - 1)
 
@@ -49,9 +51,9 @@ def _best_reading(path: Path, encoding: str, header_names: Collection[str]) -> t
     return max(readings, key=lambda each: (each[1].evidence, len(each[1].names) > 1, each[1].fit, len(each[1].names)))
 
 
-def has_header(path: Path, header_names: Collection[str]) -> bool:
+def has_header(path: Path, header_names: Collection[str], encoding: str | None = None) -> bool:
     """Whether a .txt file is really a table, as Excel's "Text (tab delimited)" is."""
-    separator, header = _best_reading(path, detect_encoding(path), header_names)
+    separator, header = _best_reading(path, detect_encoding(path, encoding), header_names)
     return header.evidence == Evidence.NAMED and (separator == "\t" or header.fit > 0.9)
 
 
@@ -68,8 +70,25 @@ def _is_plain_tsv(path: Path, encoding: str, header: Header) -> bool:
     return not widths[False] and widths[True] > rows
 
 
-def open_delimited(path: Path, header_names: Collection[str]) -> Table:
-    encoding = detect_encoding(path)
+def _swallowed_rows(table: Table, separator: str) -> Iterator[str]:
+    """A quote that opens a cell by mistake, and an inch mark further down, make one cell of all the rows between."""
+    gaps = len(table.columns) - 1
+    tight = re.compile(rf"{re.escape(separator)}(?! )")  # in prose, a space follows
+    for number, cells in table.rows():
+        for cell in filter(None, cells):
+            _, *lines = cell.splitlines()
+            rows = sum(len(tight.findall(line)) >= gaps for line in lines[:-1]) + bool(
+                lines and tight.search(lines[-1])
+            )
+            if lines and (rows > 0.8 * len(lines) if gaps else len(lines) >= _MOST_LINES):
+                yield (
+                    f"Warning: {table.name}, row {number} has a quoted cell of {len(lines) + 1} lines, which look like "
+                    "rows. If a stray quote opens it, remove that quote, or those rows are lost."
+                )
+
+
+def open_delimited(path: Path, header_names: Collection[str], named_encoding: str | None = None) -> Table:
+    encoding = detect_encoding(path, named_encoding)
     separator, header = _best_reading(path, encoding, header_names)
     if len(header.names) < 2:  # programs leave commas unquoted in one column when their own separator is another
         separator = _NO_SEPARATOR
@@ -79,7 +98,9 @@ def open_delimited(path: Path, header_names: Collection[str]) -> Table:
     _, typed = next(islice(grid(), max(header.number - 1, 0), None), (0, []))
     is_spaced = len(typed) > 1 and all(name.startswith(" ") for name in typed[1:])
     table = table_from_grid(str(path), partial(grid, spaced=is_spaced), header_names)
-    table.notes += encoding_notes(path, encoding)
+    table.notes += encoding_notes(path, encoding, named_encoding)
     if is_plain:
         table.notes.append(f"{path}: its quotes don't enclose cells, so they were read as ordinary characters.")
+    with suppress(ValueError):  # a broken row is named when it is read
+        table.notes += islice(_swallowed_rows(table, separator), 5)
     return table

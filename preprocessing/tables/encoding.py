@@ -1,16 +1,13 @@
-"""Working out a text file's encoding."""
+"""A text file's encoding: UTF-8, or what `charset-normalizer` finds, or what the user names."""
 
 import codecs
 from pathlib import Path
 
-WINDOWS = "cp1252"
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+from charset_normalizer import from_path
+
+UTF8 = "utf-8-sig"
+# Among all code pages, the library takes short Western files for Central European ones, and misreads their accents.
+_CANDIDATES = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
 
 
 def _first_bad_line(path: Path, encoding: str) -> int | None:
@@ -20,38 +17,45 @@ def _first_bad_line(path: Path, encoding: str) -> int | None:
             while chunk := file.read(1 << 20):
                 line += decoder.decode(chunk).count("\n")
             decoder.decode(b"", final=True)
-        except UnicodeDecodeError as error:
-            return line + error.object[: error.start].count(b"\n")
+        except UnicodeError as error:
+            return line + getattr(error, "object", b"")[: getattr(error, "start", 0)].count(b"\n")
     return None
 
 
 def _has_utf8_accents(path: Path) -> bool:
-    """Whether some whole line is UTF-8 beyond ASCII, which Windows-1252 text almost never is by chance."""
+    """Then its other bytes are a mistake, not another encoding."""
     with path.open("rb") as file:
         return any(not line.isascii() and "\ufffd" not in line.decode(errors="replace") for line in file)
 
 
-def detect_encoding(path: Path) -> str:
-    """UTF-8, UTF-16, UTF-32 or Windows-1252, checked against the whole file."""
+def detect_encoding(path: Path, named: str | None = None) -> str:
+    """Checked against the whole file. Valid UTF-8 is not put to the library, which misreads some that has emoji."""
     with path.open("rb") as file:
         head = file.read(4096)
     if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1", b"\x1f\x8b", b"%PDF")):
         raise ValueError(f"{path} is not a text file. If it is a workbook or Parquet, give it that suffix.")
-    encoding = next((name for mark, name in _MARKS if head.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and head.count(0) > len(head) // 8:
-        encoding = "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
-    line = _first_bad_line(path, encoding)
-    if line is None:
+    try:
+        encoding = UTF8 if named is None or "é".encode(named, "replace") == "é".encode() else named
+    except LookupError as error:
+        raise ValueError(f"{named!r} is no text encoding. --encoding takes names such as cp1250 or gbk.") from error
+    line, is_wide = _first_bad_line(path, encoding), named is None and head.count(0) > len(head) // 8
+    if line is None and not is_wide:
         return encoding
-    if encoding == "utf-8" and not _has_utf8_accents(path) and _first_bad_line(path, WINDOWS) is None:
-        return WINDOWS
-    raise ValueError(f"{path}, line {line}: these bytes are not {encoding.upper()} text. Save the file as UTF-8.")
+    is_other = named is None and (is_wide or not _has_utf8_accents(path))
+    if is_other and (best := from_path(path, cp_isolation=_CANDIDATES, preemptive_behaviour=False).best()):
+        return best.encoding
+    raise ValueError(
+        f"{path}, line {line or 1}: these bytes are not {named or 'UTF-8'} text. Save the file as UTF-8, or name its "
+        "encoding with --encoding."
+    )
 
 
-def encoding_notes(path: Path, encoding: str) -> list[str]:
-    return [f"{path} is not UTF-8, so it was read as Windows-1252."] if encoding == WINDOWS else []
+def encoding_notes(path: Path, encoding: str, named: str | None) -> list[str]:
+    if named or encoding.startswith("utf"):
+        return []
+    return [f"{path} is not UTF-8, so it was read as {encoding.replace('cp', 'Windows-')}. --encoding names another."]
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, encoding: str | None = None) -> str:
     """The whole file, with every kind of line end as "\\n"."""
-    return path.read_text(encoding=detect_encoding(path))
+    return path.read_text(encoding=detect_encoding(path, encoding))

@@ -1,26 +1,37 @@
-"""XLSX workbooks."""
+"""Workbooks. openpyxl reads XLSX, as it also sees formulas, formats and struck-out cells; calamine reads the others."""
 
 import re
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
+from datetime import date, datetime, time
 from functools import partial
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
-from .header import table_from_grid
+from .header import Evidence, find_header, is_blank, table_from_grid
 from .table import NumberedRow, Table
 
+Grid = Callable[[], Iterator[NumberedRow]]
+
 _FORMAT_ROWS = 200
-_ESCAPED = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")  # how a workbook spells control characters
+_ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")  # how a workbook spells control characters, and halves of emoji
+_ROW, _FILLED = re.compile(rb"<(?:\w+:)?row\b[^>]*?\br=.(\d+)"), re.compile(rb"<(?:\w+:)?(?:v|is|f)[ >]")
+
+
+@contextmanager
+def _readable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # zip, zlib, XML and openpyxl errors share no base class
+        raise ValueError(f"{path} is not a readable workbook ({error}).") from error
 
 
 @contextmanager
 def _workbook(path: Path, *, computed: bool) -> Iterator[Any]:
     import openpyxl
 
-    try:
+    with _readable(path):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles and extensions, which are not read
             book = openpyxl.load_workbook(path, read_only=True, data_only=computed)
@@ -28,23 +39,34 @@ def _workbook(path: Path, *, computed: bool) -> Iterator[Any]:
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # some programs write a wrong size, which would hide rows
             yield book
-    except (BadZipFile, KeyError, SyntaxError) as error:
-        raise ValueError(f"{path} is not a readable XLSX workbook ({error}).") from error
+
+
+def _last_row(sheet: Any) -> int | None:
+    """No value lies below it. Parsing a million rows that have only a style would take minutes."""
+    last = row = 0
+    tail = b""
+    with sheet._get_source() as xml:
+        while chunk := xml.read(1 << 16):
+            text, tail = tail + chunk, chunk[-512:]
+            row = int((_ROW.findall(text) or [row])[-1])
+            last = row if _FILLED.search(text) else last
+    return max(last, 1) if row else None
 
 
 def _value(cell: Any) -> Any:
     value = cell.value
     if isinstance(value, str):
-        return _ESCAPED.sub(lambda match: chr(int(match[1], 16)), value)
+        units = _ESCAPED.sub(lambda match: chr(int(match[1], 16)), value)
+        return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if type(value) is int and re.fullmatch("00+", cell.number_format or ""):  # an id that shows as 00123
         return str(value).zfill(len(cell.number_format))
     return getattr(value, "text", value)  # an array formula
 
 
-def _grid(path: Path, sheet: str) -> Iterator[NumberedRow]:
+def _grid(path: Path, sheet: str, last: int | None) -> Iterator[NumberedRow]:
     with _workbook(path, computed=False) as typed, _workbook(path, computed=True) as computed:
         results = enumerate(computed[sheet].iter_rows(), 1)
-        for number, cells in enumerate(typed[sheet].iter_rows(), 1):
+        for number, cells in enumerate(typed[sheet].iter_rows(max_row=last), 1):
             if any(cell.data_type == "f" for cell in cells):
                 # A formula gives its stored result. One that has none is most often text that starts with "=".
                 stored = next(row for at, row in results if at == number)
@@ -53,22 +75,67 @@ def _grid(path: Path, sheet: str) -> Iterator[NumberedRow]:
             yield number, [_value(cell) for cell in cells]
 
 
+def _struck(path: Path, sheet: str, last: int | None) -> set[tuple[int, int]]:
+    with _workbook(path, computed=False) as book:
+        rows = enumerate(book[sheet].iter_rows(max_row=last), 1)
+        return {(n, at) for n, cells in rows for at, cell in enumerate(cells) if cell.font and cell.font.strike}
+
+
+def _choose_sheet(
+    path: Path, grids: Mapping[str, Grid], hidden: Collection[str], header_names: Collection[str], sheet: str | None
+) -> str:
+    """The one that is named, or the only one with data, or the only one with a text column."""
+    if sheet is not None:
+        if sheet not in grids:
+            raise ValueError(f"{path} has no sheet {sheet!r}. Its sheets are {', '.join(grids)}.")
+        return sheet
+    filled = [name for name, grid in grids.items() if not all(is_blank(cells) for _, cells in grid())]
+    filled = [name for name in filled if name not in hidden] or filled
+    if not filled:
+        raise ValueError(f"{path} has no data on any sheet.")
+    if len(filled) > 1:
+        with_text = [name for name in filled if find_header(grids[name](), header_names).evidence != Evidence.NONE]
+        if len(with_text) != 1:
+            raise ValueError(f"{path} has data on several sheets: {', '.join(filled)}. Choose one with --sheet.")
+        return with_text[0]
+    return filled[0]
+
+
+def _sheet_table(
+    path: Path, grids: Mapping[str, Grid], hidden: Collection[str], header_names: Collection[str], sheet: str | None
+) -> tuple[str, Table]:
+    chosen = _choose_sheet(path, grids, hidden, header_names, sheet)
+    table = table_from_grid(str(path), grids[chosen], header_names)
+    table.notes += [f"{path}: reading the sheet {chosen!r}."] if sheet is None and len(grids) > 1 else []
+    return chosen, table
+
+
 def open_excel(path: Path, header_names: Collection[str], sheet: str | None) -> Table:
     with _workbook(path, computed=False) as book:
-        names = [each.title for each in book.worksheets]
-        filled = [name for name in names if any(cell is not None for row in book[name].values for cell in row)]
-        filled = [name for name in filled if book[name].sheet_state == "visible"] or filled
-    if sheet is None:
-        if not filled:
-            raise ValueError(f"{path} has no data on any sheet.")
-        if len(filled) > 1:
-            raise ValueError(f"{path} has data on several sheets: {', '.join(filled)}. Choose one with --sheet.")
-        sheet = filled[0]
-    elif sheet not in names:
-        raise ValueError(f"{path} has no sheet {sheet!r}. Its sheets are {', '.join(names)}.")
-    table = table_from_grid(str(path), partial(_grid, path, sheet), header_names)
+        lasts = {each.title: _last_row(each) for each in book.worksheets}
+        hidden = [each.title for each in book.worksheets if each.sheet_state != "visible"]
+    grids = {name: partial(_grid, path, name, last) for name, last in lasts.items()}
+    sheet, table = _sheet_table(path, grids, hidden, header_names, sheet)
+    table.struck = partial(_struck, path, sheet, lasts[sheet])
     with _workbook(path, computed=True) as book:
         for cells in book[sheet].iter_rows(max_row=_FORMAT_ROWS):
             shown = {at: cell for at, cell in enumerate(cells) if cell.value is not None and cell.data_type in "nd"}
             table.number_formats |= {at: cell.number_format for at, cell in shown.items()}
     return table
+
+
+def open_other_workbook(path: Path, header_names: Collection[str], sheet: str | None) -> Table:
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+    def value(cell: Any) -> Any:
+        return None if cell == "" else datetime.combine(cell, time()) if type(cell) is date else cell
+
+    def grid(name: str) -> Iterator[NumberedRow]:
+        with _readable(path):
+            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        return ((number, list(map(value, cells))) for number, cells in enumerate(rows, 1))
+
+    with _readable(path):
+        book = CalamineWorkbook.from_path(str(path))
+    hidden = [each.name for each in book.sheets_metadata if each.visible != SheetVisibleEnum.Visible]
+    return _sheet_table(path, {name: partial(grid, name) for name in book.sheet_names}, hidden, header_names, sheet)[1]

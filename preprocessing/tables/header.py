@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from .table import NumberedRow, Table, cell_text, column_key
 
 SEARCH_ROWS = 50
+_TITLE_SIGN = re.compile(r"\d{4}|\d[-/.]\d|:\s*$")
 _NO_LETTERS = re.compile(r"[\W\d_]+")
 
 
@@ -34,6 +35,11 @@ def _width(cells: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
+def _extent(cells: Sequence[str]) -> int:
+    """A header may leave a column unnamed, as pandas does its index."""
+    return max((place for place, cell in enumerate(cells, 1) if cell.strip()), default=0)
+
+
 def _looks_like_names(cells: Sequence[str]) -> bool:
     return not any(_NO_LETTERS.fullmatch(cell) or len(cell.split()) > 4 or cell.endswith((".", "!")) for cell in cells)
 
@@ -54,12 +60,28 @@ def find_header(rows: Iterable[NumberedRow], names: Collection[str]) -> Header:
 
     def is_data(at: int) -> bool:
         """A row such as `7, Feedback, ...` has a known name by chance."""
-        above = (cells for cells in grid[:at] if _width(cells) >= _width(grid[at]) > 1)
-        return not _looks_like_names(grid[at]) and any(map(_looks_like_names, above))
+        above = [
+            row for row in range(at) if _extent(grid[row]) >= _extent(grid[at]) > 1 and _looks_like_names(grid[row])
+        ]
+        if not _looks_like_names(grid[at]):
+            return bool(above)
+        # It looks like a header itself. But a header is directly above it, or its name comes again in its column.
+        places = [place for place, cell in enumerate(grid[at]) if column_key(cell) in keys]
+        others = (cells for row, cells in enumerate(grid) if row != at and cells != grid[at])
+        is_repeated = any(cells[place : place + 1] == [grid[at][place]] for cells in others for place in places)
+        return any(
+            (is_repeated or has_name(row))
+            and _extent(grid[row]) == _extent(grid[at])
+            and not any(map(_TITLE_SIGN.search, grid[row]))
+            for row in above
+        )
 
-    named = [at for at, cells in enumerate(grid) if keys.intersection(map(column_key, cells)) and not is_data(at)]
+    def has_name(at: int) -> bool:
+        return bool(keys.intersection(map(column_key, grid[at])))
+
+    named = [at for at in range(len(grid)) if has_name(at) and not is_data(at)]
     if not named:
-        widest = max(range(len(grid)), key=lambda at: _width(grid[at]), default=None)
+        widest = max(range(len(grid)), key=lambda at: _extent(grid[at]) * (_width(grid[at]) > 1), default=None)
         return Header(Evidence.NONE, 0, 0, []) if widest is None else header(Evidence.NONE, widest)
     at = max(named, key=lambda at: _width(grid[at]))
     while at + 1 in named and _width(grid[at + 1]) == _width(grid[at]):  # a title as wide as the header
@@ -80,11 +102,15 @@ def table_from_grid(name: str, grid: Callable[[], Iterator[NumberedRow]], header
     width = len(header.names)
     titles = sum(not is_blank(cells) for _, cells in islice(grid(), max(header.number - 1, 0)))
     notes = [f"{name}: the header is row {header.number}; {titles} rows above it were left out."] if titles else []
+    # Qualtrics writes two more rows under the header: the questions, and then their ids.
+    under = islice(grid(), header.number, header.number + 2)
+    last = max((n for n, cells in under if any(cell_text(c).startswith('{"ImportId"') for c in cells)), default=0)
+    notes += [f"{name}: the survey's header goes on to row {last}, so the reviews start below it."] if last else []
 
     def rows() -> Iterator[NumberedRow]:
         blanks: list[int] = []  # since the last row with a value
         skipped = 0
-        for number, cells in islice(grid(), header.number, None):
+        for number, cells in islice(grid(), max(header.number, last), None):
             if not is_blank(cells[width:]):
                 raise ValueError(
                     f"{name}, row {number}: it has a value beyond the header's {width} columns. Give that column a "

@@ -5,9 +5,14 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from modeling_tcl.spans import encodable
+
 from .delimited import has_header, open_delimited
 from .encoding import detect_encoding, encoding_notes, read_text
 from .table import NumberedRow, Table
+
+MAX_JSON_MB = 200  # it is read whole; JSON Lines has no limit
+_MAX_DEPTH = 100
 
 
 def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
@@ -15,6 +20,17 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
         return json.loads(text)
     except json.JSONDecodeError as error:
         raise ValueError(f"{path}, line {first_line + error.lineno - 1}: not valid JSON ({error.msg}).") from error
+    except RecursionError as error:
+        raise ValueError(f"{path}, line {first_line}: the JSON is nested more than {_MAX_DEPTH} deep.") from error
+
+
+def _is_too_deep(item: Any) -> bool:
+    level = [item]
+    for _ in range(_MAX_DEPTH):
+        inner = (each.values() if isinstance(each, dict) else each for each in level)
+        if not (level := [value for values in inner for value in values if isinstance(value, dict | list)]):
+            return False
+    return True
 
 
 def table_from_objects(name: str, objects: Callable[[], Iterable[tuple[int, Any]]]) -> Table:
@@ -23,16 +39,22 @@ def table_from_objects(name: str, objects: Callable[[], Iterable[tuple[int, Any]
     for number, item in objects():
         if not isinstance(item, dict):
             raise ValueError(f'{name}, row {number}: expected an object such as {{"text": ...}}, not {item!r:.40}.')
+        if _is_too_deep(item):
+            raise ValueError(f"{name}, row {number}: the JSON is nested more than {_MAX_DEPTH} deep.")
         columns.update(dict.fromkeys(item))
-    return Table(name, list(columns), lambda: ((n, [item.get(key) for key in columns]) for n, item in objects()))
+    return Table(
+        name, list(map(encodable, columns)), lambda: ((n, [item.get(key) for key in columns]) for n, item in objects())
+    )
 
 
-def load_json(path: Path) -> Any:
+def load_json(path: Path, encoding: str | None = None) -> Any:
     """A JSON document, or the list of a file that has one object on each line."""
-    text = read_text(path).strip()
+    if path.stat().st_size > MAX_JSON_MB * 10**6:
+        raise ValueError(f"{path} is over {MAX_JSON_MB} MB, the limit for .json. Save it as JSON Lines (.jsonl).")
+    text = read_text(path, encoding).strip()
     try:
         _, end = json.JSONDecoder().raw_decode(text)
-    except json.JSONDecodeError:
+    except (json.JSONDecodeError, RecursionError):
         end = len(text)
     if end < len(text) and text.startswith("{"):
         return [parse_json(line, path, number) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
@@ -63,12 +85,12 @@ def table_from_json(path: Path, document: Any) -> Table:
     return table_from_objects(str(path), lambda: enumerate(document, 1))
 
 
-def open_json(path: Path) -> Table:
-    return table_from_json(path, load_json(path))
+def open_json(path: Path, encoding: str | None) -> Table:
+    return table_from_json(path, load_json(path, encoding))
 
 
-def open_json_lines(path: Path) -> Table:
-    encoding = detect_encoding(path)
+def open_json_lines(path: Path, named_encoding: str | None) -> Table:
+    encoding = detect_encoding(path, named_encoding)
 
     def objects() -> Iterator[tuple[int, Any]]:
         with path.open(encoding=encoding) as file:
@@ -77,7 +99,7 @@ def open_json_lines(path: Path) -> Table:
                     yield number, parse_json(line.rstrip("\n"), path, number)
 
     table = table_from_objects(str(path), objects)
-    table.notes += encoding_notes(path, encoding)
+    table.notes += encoding_notes(path, encoding, named_encoding)
     return table
 
 
@@ -99,11 +121,11 @@ def open_parquet(path: Path) -> Table:
     return Table(str(path), schema.names, rows, schema=schema)
 
 
-def open_lines(path: Path, header_names: Collection[str]) -> Table:
+def open_lines(path: Path, header_names: Collection[str], named_encoding: str | None) -> Table:
     """One text on each line, in a column named `text`."""
-    encoding = detect_encoding(path)
-    if has_header(path, header_names):
-        return open_delimited(path, header_names)
+    encoding = detect_encoding(path, named_encoding)
+    if has_header(path, header_names, named_encoding):
+        return open_delimited(path, header_names, named_encoding)
 
     def rows() -> Iterator[NumberedRow]:
         with path.open(encoding=encoding) as file:
@@ -114,4 +136,4 @@ def open_lines(path: Path, header_names: Collection[str]) -> Table:
                     yield from held
                     held.clear()
 
-    return Table(str(path), ["text"], rows, encoding_notes(path, encoding))
+    return Table(str(path), ["text"], rows, encoding_notes(path, encoding, named_encoding))

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -20,7 +21,7 @@ from .table import cell_text, guard_formula
 
 Rows = Iterable[list[Any]]
 
-EXCEL_ROWS, EXCEL_CELL_CHARS = 1_048_576, 32_767
+EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CELL_CHARS = 1_048_576, 16_384, 32_767
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
@@ -55,12 +56,20 @@ def _is_missing(cell: Any) -> bool:
     return cell is None or (isinstance(cell, float) and math.isnan(cell))
 
 
+def _as_json(cell: Any) -> Any:
+    """JSON has no NaN and no infinity, at any depth."""
+    if isinstance(cell, dict):
+        return {key: _as_json(value) for key, value in cell.items()}
+    if isinstance(cell, list | tuple):
+        return list(map(_as_json, cell))
+    return None if _is_missing(cell) else str(cell) if cell in (math.inf, -math.inf) else cell
+
+
 def _write_json_lines(path: Path, columns: Sequence[Column], rows: Rows) -> None:
     names = _distinct_names(columns)
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
         for row in rows:
-            cells = (None if _is_missing(c) else str(c) if c in (math.inf, -math.inf) else c for c in row)
-            record = dict(zip(names, cells, strict=True))
+            record = dict(zip(names, map(_as_json, row), strict=True))
             file.write(json.dumps(record, ensure_ascii=False, default=cell_text) + "\n")
 
 
@@ -104,7 +113,11 @@ def _write_excel(path: Path, columns: Sequence[Column], rows: Rows) -> None:
     def cell(value: Any, column: Column) -> Any:
         nonlocal cut
         is_number = isinstance(value, int | float) and abs(value) < 1e15  # Excel keeps 15 digits
+        is_number = is_number or (
+            isinstance(value, Decimal) and value.is_finite() and len(value.normalize().as_tuple().digits) <= 15
+        )
         is_date = isinstance(value, date | time | timedelta) and getattr(value, "tzinfo", None) is None
+        is_date = is_date and getattr(value, "year", 1900) >= 1900  # where Excel's calendar starts
         if _is_missing(value):
             return None
         if is_number or is_date:
@@ -113,8 +126,9 @@ def _write_excel(path: Path, columns: Sequence[Column], rows: Rows) -> None:
                 made.number_format = column.number_format
             return made
         text = _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", encodable(cell_text(value)))
-        cut += len(text) > EXCEL_CELL_CHARS
-        made = WriteOnlyCell(sheet, text[:EXCEL_CELL_CHARS])
+        units = text.encode("utf-16-le")  # Excel counts an emoji as two
+        cut += len(units) > 2 * EXCEL_CELL_CHARS
+        made = WriteOnlyCell(sheet, units[: 2 * EXCEL_CELL_CHARS].decode("utf-16-le", "ignore"))
         made.data_type = "s"  # never a formula or an error code
         return made
 
@@ -153,8 +167,22 @@ WRITERS: dict[str, Callable[[Path, Sequence[Column], Rows], None]] = {
 
 
 def write_rows(path: Path, columns: Sequence[Column], rows: Rows) -> None:
-    with atomic_file(path) as temporary:
-        WRITERS[path.suffix.lower()](temporary, columns, rows)
+    from lxml.etree import SerialisationError
+
+    check_width(path, len(columns))
+    try:
+        with atomic_file(path) as temporary:
+            WRITERS[path.suffix.lower()](temporary, columns, rows)
+    except (OSError, SerialisationError) as error:
+        reason = "no space is left on the disk" if "ENOSPC" in str(error) else getattr(error, "strerror", None) or error
+        raise OSError(f"Can't write {path}: {reason}.") from error
+
+
+def check_width(path: Path, columns: int) -> None:
+    if path.suffix.lower() == ".xlsx" and columns > EXCEL_COLUMNS:
+        raise ValueError(
+            f"Can't write {path}: it would have {columns:,} columns, and Excel's limit is {EXCEL_COLUMNS:,}."
+        )
 
 
 def check_output_table(path: Path, *, overwrite: bool) -> None:

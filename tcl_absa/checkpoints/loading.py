@@ -120,7 +120,7 @@ def _load_tokenizer(folder: Path) -> TCLTokenizer:
 
 
 def _check_weights(loaded: Checkpoint) -> None:
-    """Weights that differ from their record's hash were saved anew, as by `Trainer`, or damaged. Damage leaves zeros."""
+    """Weights that differ from their record's hash were saved anew by `Trainer`, or damaged. Damage leaves zeros."""
     if (loaded.folder / RECORD_FILE).is_file() and loaded.record is None:
         for name, weights in loaded.model.named_parameters():
             blocks = weights.flatten()[: weights.numel() // _BLOCK * _BLOCK].view(-1, _BLOCK)

@@ -31,6 +31,7 @@ def evaluate(
     start_column: o.StartColumn = None,
     end_column: o.EndColumn = None,
     sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
     keep_conflict: o.KeepConflict = False,
     skip_missing: o.SkipMissing = False,
     partly_labelled: o.PartlyLabelled = False,

@@ -30,7 +30,8 @@ AspectColumn = Annotated[str | None, Option(help="The column with the aspect, if
 LabelColumn = Annotated[str | None, Option(help="The column with the label, if its name is unusual.")]
 StartColumn = Annotated[str | None, Option(help="The column with the aspect's first offset, if its name is unusual.")]
 EndColumn = Annotated[str | None, Option(help="The column with the aspect's end offset, if its name is unusual.")]
-Sheet = Annotated[str | None, Option(help="The sheet of an XLSX file.")]
+Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]
+Encoding = Annotated[str | None, Option(help="A text file's encoding, such as cp1250, if it is misread.")]
 KeepConflict = Annotated[bool, Option("--keep-conflict", help="Keep `conflict` as a class.")]
 SkipMissing = Annotated[bool, Option("--skip-missing", help="Skip labelled aspects that are not in their texts.")]
 PartlyLabelled = Annotated[

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
+from ..console import say
 from . import options as o
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ def predict(
     checkpoint: o.DefaultCheckpoint = None,
     text: Annotated[str | None, Option(help="One review.")] = None,
     input_file: Annotated[
-        Path | None, Option("--input", help="Reviews: CSV, TSV, XLSX, JSONL, Parquet, lines.")
+        Path | None, Option("--input", help="Reviews: CSV, TSV, XLSX, ODS, JSONL, Parquet, lines.")
     ] = None,
     output: Annotated[Path | None, Option(help="Results: .csv, .tsv, .txt, .xlsx, .jsonl or .parquet.")] = None,
     aspect: Annotated[list[str] | None, Option(metavar="TERM", help="An aspect to judge; can be repeated.")] = None,
@@ -32,7 +33,9 @@ def predict(
     aspect_column: o.AspectColumn = None,
     find_aspects: Annotated[bool, Option("--find-aspects", help="Ignore the input's aspect column.")] = False,
     sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
     limit: Annotated[int | None, Option(min=1, help="Judge only this many rows.")] = None,
+    sentences: Annotated[bool, Option("--sentences", help="Write each mention's sentence, not its review.")] = False,
     resume: o.Resume = False,
     overwrite: o.Overwrite = False,
     precision: o.Precision = "fp32",
@@ -42,7 +45,14 @@ def predict(
     """Judge the aspects of one text or of a file of reviews. Aspects that you don't name are found."""
     o.require_one({"--text": text, "--input": input_file})
     if input_file is None:
-        for_files = {"--output": output, "--report": report, "--sheet": sheet, "--limit": limit, "--resume": resume}
+        for_files: dict[str, object] = {
+            "--output": output,
+            "--report": report,
+            "--sheet": sheet,
+            "--limit": limit,
+            "--resume": resume,
+        }
+        for_files |= {"--encoding": encoding, "--sentences": sentences}
         o.refuse("with --text", {**for_files, "--text-column": text_column, "--aspect-column": aspect_column})
     else:
         o.refuse("with --input", {"--explain": explain})
@@ -69,9 +79,9 @@ def predict(
     if input_file is None:
         _predict_text(analyzer, text or "", topics, explain=explain)
         return
-    choice = InputChoice(input_file, sheet, text_column, aspect_column, topics, find_aspects, limit)
+    choice = InputChoice(input_file, sheet, text_column, aspect_column, topics, find_aspects, limit, encoding)
     model_id = weights_sha256(folder) + file_sha256(folder / "config.json") + precision
-    job = FileJob(choice, output, report, resume, overwrite, aspects)
+    job = FileJob(choice, output, report, resume, overwrite, aspects, sentences)
     print(predict_file(analyzer._reader, job, reporter(report_by or (), date_order), model_id=model_id))
 
 
@@ -79,13 +89,15 @@ def _predict_text(analyzer: "Analyzer", text: str, topics: "Topics | None", *, e
     from modeling_tcl.spans import check_length
 
     from ..prediction.terminal import print_explanation, print_mention
+    from ..prediction.word_forms import advice, near_misses
 
     check_length(text)
     review = analyzer(text, topics)
+    hints = advice(near_misses(text, topics, review.not_mentioned), topics) if topics and review.not_mentioned else []
     if review.status == "not_mentioned":
-        raise ValueError(
-            f"The text does not mention {', '.join(map(repr, review.not_mentioned))} (only whole words match)."
-        )
+        reason = " ".join(hints) or "Only whole words match."
+        raise ValueError(f"The text does not mention {', '.join(map(repr, review.not_mentioned))}. {reason}")
+    say(*hints)
     if review.status in ("empty_text", "too_long"):
         raise ValueError("The text is empty." if review.status == "empty_text" else "An aspect is too long to judge.")
     for mention in review.mentions:
@@ -94,5 +106,7 @@ def _predict_text(analyzer: "Analyzer", text: str, topics: "Topics | None", *, e
             print_explanation(mention, analyzer.explain(text, mention))
     for name in review.not_mentioned:
         print(f"{name}: not mentioned")
+    for name in review.too_long:
+        print(f"{name[:40]!r}: too long to judge")
     if review.status == "no_aspect":
         print("No aspect was found. Name one with --aspect.")

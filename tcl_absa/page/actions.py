@@ -1,5 +1,7 @@
 """What the served page does, apart from Gradio."""
 
+import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from ..prediction.files import FileJob, predict_file
 from ..prediction.topics import parse_topics
 from ..rendering import render
 
+MAX_UPLOAD_MB = 200
 _EMPTY_RESULTS = {
     "empty_text": "Type a review first.",
     "no_aspect": "No aspect was found. Name one, or mark it as [[aspect]].",
@@ -59,6 +62,11 @@ def why_html(analyzer: Analyzer, review: Review, index: int) -> str:
 
 def judge_upload(analyzer: Analyzer, choice: InputChoice, folder: Path) -> tuple[str, list[Path]]:
     """The closing counts, and the output and the report in `folder`."""
+    if choice.path.stat().st_size > MAX_UPLOAD_MB * 10**6:
+        raise ValueError(f"The file is over {MAX_UPLOAD_MB} MB, the limit for the page. Use `tcl-absa predict`.")
+    # Gradio deletes an upload after an hour, and a job reads its input to the end.
+    (folder / "input").mkdir()
+    choice = replace(choice, path=Path(shutil.copy(choice.path, folder / "input")))
     suffix = choice.path.suffix.lower()
     output = folder / f"{choice.path.stem}-judged{suffix if suffix in WRITERS else '.csv'}"
     report = folder / f"{choice.path.stem}-report.html"

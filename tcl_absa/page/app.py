@@ -1,5 +1,6 @@
 """The Gradio page and its HTTP API."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -89,7 +90,7 @@ def _file_tab(analyzer: Analyzer) -> None:
                 choice = InputChoice(Path(path), sheet or None, column or None, topics=actions.typed_topics(typed))
                 line, files = actions.judge_upload(analyzer, choice, Path(folder))
             except (ValueError, OSError) as error:
-                yield actions.message_html(str(error).replace(path, Path(path).name) if path else str(error)), None
+                yield actions.message_html(str(error).replace(os.path.join(folder, "input", ""), "")), None
             else:
                 yield actions.message_html(line), list(map(str, files))
 
@@ -99,4 +100,11 @@ def _file_tab(analyzer: Analyzer) -> None:
 def serve(analyzer: Analyzer, host: str, port: int) -> None:
     # The default theme fetches its fonts from the web.
     theme = gr.themes.Default(font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"])
-    build_page(analyzer).launch(server_name=host, server_port=port, share=False, theme=theme, ssr_mode=False)
+    build_page(analyzer).launch(
+        server_name=host,
+        server_port=port,
+        share=False,
+        theme=theme,
+        ssr_mode=False,
+        max_file_size=actions.MAX_UPLOAD_MB * 10**6,
+    )

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, islice, product, tee
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
@@ -12,15 +12,18 @@ from modeling_tcl.chunks import read_in_chunks
 from modeling_tcl.reviews import Review, ReviewReader, Status
 from modeling_tcl.spans import MAX_TEXT_CHARS, Markers
 from preprocessing.atomic import check_output_file, write_text
-from preprocessing.cache import file_sha256
+from preprocessing.cache import file_sha256, sole_writer
 from preprocessing.review_files import InputChoice, ReviewFile
 from preprocessing.tables.table import column_key
-from preprocessing.tables.writers import Column, check_output_table, write_rows
+from preprocessing.tables.writers import Column, check_output_table, check_width, write_rows
 
 from ..checkpoints.loading import UNFINISHED_SUFFIX
 from ..console import progress_bar, say
 from .columns import result_columns, result_records, result_rows
 from .journal import Journal
+from .word_forms import advice, near_misses
+
+_WORDY_CHARS = 1_000_000  # of one review's text, over all of its rows
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class FileJob:
     resume: bool = False
     overwrite: bool = False
     topics_file: Path | None = None
+    sentences: bool = False  # write each mention's sentence in place of the whole text
 
     @property
     def journal_path(self) -> Path:
@@ -68,10 +72,23 @@ Reporter = Callable[[ReviewFile], Callable[[Judged], str]]
 
 def predict_file(reader: ReviewReader, job: FileJob, reporter: Reporter, *, model_id: str) -> str:
     """Do the job, and return the line that counts the reviews, the mentions and each status."""
-    job.check_paths()
+    with sole_writer(job.output, job.report):
+        job.check_paths()
+        try:
+            return _predict_file(reader, job, reporter, model_id)
+        except OSError as error:
+            if not job.journal_path.exists():
+                raise
+            reason = f"Can't write {job.output or job.report}: {error.strerror}." if error.errno else error
+            raise OSError(f"{reason} What was judged is kept: put that right, and add --resume.") from error
+
+
+def _predict_file(reader: ReviewReader, job: FileJob, reporter: Reporter, model_id: str) -> str:
     source = ReviewFile(job.input, can_find=reader.finds_aspects)
-    total, columns = _survey(source, reader)
     make_report = reporter(source)
+    total, columns = _survey(source, reader)
+    if job.output is not None:
+        check_width(job.output, len(columns) + len(result_columns(reader)))
     choice = {name: value for name, value in vars(job.input).items() if name != "path"}
     journal = Journal(job.journal_path, {"input": file_sha256(job.input.path), "checkpoint": model_id, **choice})
     done = 0
@@ -112,13 +129,22 @@ def _write_results(
         return ((number, cells, review) for (number, cells, _), review in zip(rows, reviews, strict=True))
 
     counts: Counter[str] = Counter()
-    unseen = dict.fromkeys(job.input.topics or ())
-    for _, _, review in judged():
+    topics = job.input.topics or {}
+    unseen, misses, wordy = dict.fromkeys(topics), set(), []
+    for number, _, review in judged():
+        wordy += [number] if len(review.text) * len(review.mentions) > _WORDY_CHARS else []
+        misses |= near_misses(review.text, topics, review.not_mentioned) if topics and review.not_mentioned else set()
         counts.update(record["status"] for record in result_records(review))
         for mention in review.mentions:
             unseen.pop(mention.aspect, None)
     remarks = [f"No review mentions {', '.join(map(repr, unseen))}."] if unseen else []
     say(*(f"Warning: {remark} Only whole words match; give --aspect once for each term." for remark in remarks))
+    say(*(f"Warning: {line}" for line in advice(misses, topics)))
+    if wordy and job.output is not None and not job.sentences:
+        say(
+            f"Warning: each mention's row repeats its review, so long ones, as in row {wordy[0]}, make the output large. "
+            "--sentences writes the mention's sentence instead."
+        )
 
     page = None
     if job.report is not None:
@@ -127,11 +153,26 @@ def _write_results(
     if job.output is not None:
         # The input's own aspect column stands in for ours.
         skip = int(source.aspect is not None and column_key(source.table.columns[source.aspect]) == "aspect")
-        rows = ([*cells, *row[skip:]] for _, cells, review in judged() for row in result_rows(review, reader))
+        whole = ((cells, review) for _, cells, review in judged())
+        parts = (part for pair in whole for part in _by_sentence(*pair, source.text)) if job.sentences else whole
+        rows = ([*cells, *row[skip:]] for cells, review in parts for row in result_rows(review, reader))
         write_rows(job.output, columns + _added_columns(source.table.columns, reader, skip), rows)
     if job.report is not None and page is not None:
         write_text(job.report, page)
     return counts
+
+
+def _by_sentence(cells: list[Any], review: Review, text: int) -> Iterator[tuple[list[Any], Review]]:
+    """Each mention as a review of its own sentence, from whose start its offsets then count."""
+    for mention in review.mentions:
+        start, end = min(mention.context[0], mention.mention_start), max(mention.context[1], mention.mention_end)
+        moved = replace(mention, mention_start=mention.mention_start - start, mention_end=mention.mention_end - start)
+        yield (
+            [*cells[:text], review.text[start:end], *cells[text + 1 :]],
+            Review(review.text[start:end], "ok", (moved,)),
+        )
+    if review.not_mentioned or review.too_long or not review.mentions:
+        yield cells, replace(review, mentions=())
 
 
 def _advancing(reviews: Iterator[Review], bar: Any, task: Any, done: int, total: int) -> Iterator[Review]:
@@ -146,7 +187,7 @@ def _advancing(reviews: Iterator[Review], bar: Any, task: Any, done: int, total:
 def _survey(source: ReviewFile, reader: ReviewReader) -> tuple[int, list[Column]]:
     """Read the input once, so that a broken row stops the job before it starts. Returns its size and columns."""
     table = source.table
-    arrow_types = [None] * len(table.columns) if table.schema is None else table.schema.types
+    arrow_types = [*(() if table.schema is None else table.schema.types), *[None] * len(table.columns)]
     columns = [
         Column(name, set(), arrow_types[at], table.number_formats.get(at)) for at, name in enumerate(table.columns)
     ]

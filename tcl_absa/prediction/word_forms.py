@@ -1,0 +1,35 @@
+"""English plurals, and the near misses that they cause, since terms match only whole words."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from simplemma import lemmatize
+
+from modeling_tcl.reviews import Topics
+
+_WORD = re.compile(r"\w+")
+
+
+@lru_cache(maxsize=65_536)
+def singular(term: str) -> str:
+    """Of the last word, in lower case. Other forms stay, as "seating" is not "seat"."""
+    rest, space, last = term.lower().rpartition(" ")
+    return rest + space + (lemmatize(last, lang="en").lower() if last.endswith(("s", "men")) else last)
+
+
+def near_misses(text: str, topics: Topics, absent: Iterable[str]) -> set[tuple[str, str]]:
+    """Pairs of a topic that `text` does not mention, and the text's words that differ from its own only in number."""
+    words = _WORD.findall(text.lower())
+    wanted = {singular(term): topic for topic in absent for term in topics[topic]}
+    lengths = {len(term.split()) for term in wanted}
+    phrases = {" ".join(words[at : at + length]) for length in lengths for at in range(len(words))}
+    return {(wanted[singular(phrase)], phrase) for phrase in phrases if singular(phrase) in wanted}
+
+
+def advice(misses: Iterable[tuple[str, str]], topics: Topics) -> list[str]:
+    return [
+        f"{words!r} is not counted as {topic!r}, as only whole words match. To include it, add --aspect {words!r}, or "
+        f"the line `{topic}: {', '.join([*topics[topic], words])}` to an --aspects file."
+        for topic, words in sorted(misses)
+    ]
