@@ -10,7 +10,7 @@ install: .venv/.installed
 demo: install
 	$(BIN)/python -m tcl_absa.cli.demo
 
-test: .venv/.dev .venv-endpoint/.installed
+test: .venv/.dev .venv/.encoder .venv-endpoint/.installed
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 test-slow: .venv/.dev
@@ -37,6 +37,11 @@ include release.mk
 
 .venv/.dev: .venv/.installed
 	$(BIN)/python -m pip install --quiet --no-compile -c constraints.txt -e ".[dev]"
+	touch $@
+
+# The tests are offline, and those of tcl-small need its encoder.
+.venv/.encoder: .venv/.installed
+	$(BIN)/python -m tcl_absa predict tcl-small --text "The tests are ready."
 	touch $@
 
 # What Inference Endpoints has: an older transformers, and not this project.

@@ -53,7 +53,8 @@ class TCLModel(PreTrainedModel):
     def __new__(cls, config: TCLConfig | None = None, *_: Any, **__: Any) -> "TCLModel":
         """A config that names a baseline gets that class."""
         name = getattr(config, "baseline", "none")
-        model: TCLModel = super().__new__(cls if name == "none" or cls.is_baseline else _with_baseline(cls, name))
+        own: Any = cls
+        model: TCLModel = super().__new__(own if name == "none" or cls.is_baseline else _with_baseline(own, name))
         return model
 
     def __init__(self, config: TCLConfig, encoder: PreTrainedModel | None = None) -> None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 CharSpan = tuple[int, int]  # not imported: transformers 4 would not copy `spans.py` along with the config
 Aspect = TypeVar("Aspect")
-_EDGE_SYMBOLS = re.compile(r"^\W+|\W+$")
+_EDGE_SYMBOLS = re.compile(r"^[\W_]+|[\W_]+$")
 
 
 class Pieces(NamedTuple):

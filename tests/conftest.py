@@ -11,6 +11,7 @@ os.environ.update(
     HF_DATASETS_CACHE=f"{_HOME.name}/datasets",
     HF_METRICS_CACHE=f"{_HOME.name}/metrics",
     TCL_ABSA_DATA=_HOME.name,  # empty, so that no benchmark is ever downloaded
+    ORT_DISABLE_TELEMETRY="1",
     GRADIO_ANALYTICS_ENABLED="False",
     OMP_NUM_THREADS="1",  # the models are too small to gain from more
     TOKENIZERS_PARALLELISM="false",
@@ -90,6 +91,12 @@ def analyzer(checkpoint):
     from tcl_absa import Analyzer
 
     return Analyzer.from_pretrained(checkpoint, device="cpu")
+
+
+@pytest.fixture(scope="session")
+def opinion_checkpoint(workspace):
+    """A tiny model that finds opinions. It has learnt the built-in remarks by heart."""
+    return support.ROOT / "tests/formats/2/checkpoint"
 
 
 @pytest.fixture

@@ -30,7 +30,10 @@ def make_handler(hub):
             body = self.rfile.read(int(self.headers["Content-Length"]))
             url = f"http://{self.headers['Host']}"
             if self.path == "/api/validate-yaml":
-                return self.answer({})
+                types = re.findall(r"dataset:\n.*\n +type: (.*)", json.loads(body)["content"])
+                bad = [each for each in types if not re.fullmatch(r"(?:[\w-]+/)?[\w.-]+", each)]
+                errors = [{"message": f'"dataset.type" with value "{each}" fails the pattern'} for each in bad]
+                return self.answer({"errors": errors}, 400 if bad else 200)
             if self.headers["Authorization"] != f"Bearer {TOKEN}":
                 return self.answer({"error": "Invalid token"}, 401)
             if self.path == "/api/repos/create":
@@ -41,8 +44,9 @@ def make_handler(hub):
                 return self.answer({"url": f"{url}/{name}"})
             name, action = re.match(r"/api/models/([^/]+/[^/]+)/(\w+)", self.path).groups()
             if action == "preupload":
-                files = json.loads(body)["files"]
-                return self.answer({"files": [{**f, "uploadMode": "regular", "shouldIgnore": False} for f in files]})
+                files, ignored = json.loads(body)["files"], json.loads(body).get("gitIgnore", "").split()
+                modes = [{**f, "uploadMode": "regular", "shouldIgnore": f["path"] in ignored} for f in files]
+                return self.answer({"files": modes})
             if hub.drop:
                 return self.connection.close()
             for line in map(json.loads, body.splitlines()):

@@ -45,7 +45,7 @@ def test_loading_does_not_reach_into_exporting():
     assert not {".exporting", ".saving"} & set(imports(ROOT / "tcl_absa/checkpoints/loading.py"))
 
 
-@pytest.mark.parametrize("entry", ["model", "tokenizer"])
+@pytest.mark.parametrize("entry", ["model", "tokenizer", "configuration"])
 def test_entry_files_name_every_sibling_that_they_need(entry):
     def siblings(name):
         return {found[1:] for found in imports(ROOT / "modeling_tcl" / f"{name}.py") if found.startswith(".")}

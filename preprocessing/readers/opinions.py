@@ -62,7 +62,7 @@ def read_opinion_lines(path: Path, encoding: str | None) -> Corpus:
             if (checked := checked_text(text, where, corpus)) is not None:
                 records.append((checked, entries, where))
     # A line without entries doesn't show its form, so the file's first entry decides.
-    first = next((entry for _, entries, _ in records for entry in entries), ())
+    first: Any = next((entry for _, entries, _ in records for entry in entries), ())
     read = _dmaste_example if first and not isinstance(first[0], str) else _oats_example
     for text, entries, where in records:
         if any(len(entry) != len(first) or isinstance(entry[0], str) != isinstance(first[0], str) for entry in entries):

@@ -132,8 +132,8 @@ class Table:
         prose = [at for at, texts in enumerate(filled) if 2 * sum(map(bool, map(_PROSE.search, texts))) > len(texts)]
         if not prose:
             raise ValueError(
-                f"{self.name}: the column {self.columns[named[0]]!r} holds no words. Its columns are {self._listing()}. "
-                "Name the one with the reviews with --text-column."
+                f"{self.name}: the column {self.columns[named[0]]!r} holds no words. "
+                f"Its columns are {self._listing()}. Name the one with the reviews with --text-column."
             )
         self.notes.append(f"{self.name}: the column {self.columns[named[0]]!r} holds no words, so it is not the text.")
         return prose

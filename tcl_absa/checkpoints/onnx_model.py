@@ -69,5 +69,5 @@ class OnnxModel:
 
     def __call__(self, **inputs: Tensor) -> TCLOutput:
         piece_states = self.encode(**inputs)
-        spans, opinions = (head and head(piece_states) for head in (self.span_head, self.opinion_head))
+        spans, opinions = (head(piece_states) if head else None for head in (self.span_head, self.opinion_head))
         return TCLOutput(**self.judge(piece_states, **inputs)._asdict(), span_logits=spans, opinion_logits=opinions)

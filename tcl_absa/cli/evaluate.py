@@ -67,7 +67,8 @@ def evaluate(
         raw[source.name] = read_raw(reader, source.splits["test"].examples)
 
     def scored(*names: str) -> dict[str, Any]:
-        rows, results = ([each for name in names for each in sets[name][side]] for side in range(2))
+        rows = [row for name in names for row in sets[name][0]]
+        results = [result for name in names for result in sets[name][1]]
         pairs = [pair for name in names for pair in raw[name]]
         return score(rows, results, reader.labels) | raw_text_scores(pairs, opinions=reader.finds_opinions)
 

@@ -142,8 +142,8 @@ def _write_results(
     say(*(f"Warning: {line}" for line in advice(misses, topics)))
     if wordy and job.output is not None and not job.sentences:
         say(
-            f"Warning: each mention's row repeats its review, so long ones, as in row {wordy[0]}, make the output large. "
-            "--sentences writes the mention's sentence instead."
+            f"Warning: each mention's row repeats its review, so long ones, as in row {wordy[0]}, make the output "
+            "large. --sentences writes the mention's sentence instead."
         )
 
     page = None

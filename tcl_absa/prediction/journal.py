@@ -48,7 +48,8 @@ class Journal:
 
 
 def _mention(fields: dict[str, Any]) -> Mention:
-    return Mention(**fields | {"opinions": tuple(Opinion(**each) for each in fields.get("opinions", ()))})
+    opinions = tuple(Opinion(**each) for each in fields.pop("opinions", ()))
+    return Mention(**fields, opinions=opinions)
 
 
 def _parse(line: bytes) -> Any:

@@ -98,7 +98,7 @@ def run_cells(
             try:
                 running[pool.schedule(_run_cell, [cell, features(cell), output, overwrite])] = cell
             except (ValueError, OSError) as error:
-                running[failed := Future()] = cell
+                running[failed := Future[str]()] = cell
                 failed.set_exception(error)
         for future in as_completed(running):
             report(running[future], future.result)

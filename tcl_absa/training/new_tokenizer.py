@@ -29,7 +29,7 @@ def check_encoder_named(recipe: Recipe) -> None:
         )
 
 
-def load_encoder_part(loader: Any, encoder: str, revision: str = "", **options: Any) -> Any:
+def load_encoder_part(loader: Any, encoder: str, revision: str = "", /, **options: Any) -> Any:
     """`loader.from_pretrained` of an encoder, with an error that names the setting."""
     try:
         return loader.from_pretrained(encoder, revision=revision or None, **options)

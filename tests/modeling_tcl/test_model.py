@@ -6,7 +6,7 @@ import torch
 from transformers import AutoModel
 
 from modeling_tcl import TCLConfig, TCLModel
-from modeling_tcl.batching import Shape, collate
+from modeling_tcl.batching import JUDGE_FIELDS, Shape, collate, pick
 from modeling_tcl.encoders import pool_pieces
 from modeling_tcl.losses import dual_contrastive_loss, key_phrase_loss, orthogonal_loss
 from tests.support import KINDS, SENTENCE, make_model
@@ -177,7 +177,7 @@ def test_reloading_keeps_logits_and_freezing(build, kind, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"format_version": 2}, "Upgrade"),
+        ({"format_version": 3}, "Upgrade"),
         ({"encoding": "pair", "finds_aspects": True}, "needs shared"),
         ({"relation_role": "value"}, "query, key"),
         ({"syn_sem_temperature": 0}, "above 0"),
@@ -186,3 +186,45 @@ def test_reloading_keeps_logits_and_freezing(build, kind, tmp_path):
 def test_a_bad_config_is_refused(settings, message):
     with pytest.raises(ValueError, match=message):
         TCLConfig(**settings)
+
+
+@pytest.mark.parametrize(("centred", "is_collapsed"), [(False, True), (True, False)])
+def test_centred_updates_keep_words_apart(build, centred, is_collapsed):
+    """The words start as an encoder leaves them: with three quarters of their variance in common."""
+    model, batch = build("shared", centre_updates=centred, hidden_size=48)
+    model.projection = torch.nn.Identity()
+    states = torch.randn(*batch["input_ids"].shape, 48) + 3**0.5 * torch.randn(48)
+    judged = model.judge(states, **pick(batch, JUDGE_FIELDS))
+    words = torch.nn.functional.normalize(judged.syntactic_views[0, 0, judged.word_mask[0]], dim=-1)
+    cosine = (words @ words.T).mean()
+    assert cosine > 0.95 if is_collapsed else cosine < 0.85
+
+
+def test_the_opinion_heads_ignore_padding_and_learn(build, tokenizers):
+    model, batch = build("shared", finds_opinions=True, centre_updates=True, relation_values=True)
+    alone = model(**tokenizers["shared"](TEXTS[2], ASPECTS[2], return_tensors="pt"))
+    close(model(**batch).link_logits[2, : alone.link_logits.shape[1]], alone.link_logits[0])
+    close(model(**batch).logits[2], alone.logits[0])
+    tags = {"span_tags": batch["input_ids"] % 3, "opinion_tags": batch["input_ids"] % 12}
+    model.train()(**batch, labels=LABELS, link_tags=batch["key_phrase_mask"], **tags).loss.backward()
+    assert all(each.grad.any() for head in (model.opinion_head, model.link_head) for each in head.parameters())
+
+
+@pytest.mark.parametrize(("kind", "baseline"), [("shared", "pooling"), ("pair", "spc")])
+def test_a_baseline_is_a_class_of_its_own_that_reloads(build, kind, baseline, tmp_path):
+    model, batch = build(kind, baseline=baseline)
+    assert type(model) is not TCLModel and not hasattr(model, "biaffine")
+    assert set(model(**batch, labels=LABELS).losses) == {"cross_entropy"}
+    model.save_pretrained(tmp_path)
+    for loader in (TCLModel.from_pretrained, partial(AutoModel.from_pretrained, trust_remote_code=True)):
+        close(loader(tmp_path)(**batch).logits, model(**batch).logits)
+
+
+def test_a_data_parallel_replica_runs(build):
+    """`replicate` leaves a module's weights as plain attributes, so `parameters()` is empty."""
+    model, batch = build("shared")
+    model.static_shapes = True
+    for module in model.modules():
+        weights, module._parameters = module._parameters, {}
+        vars(module).update(weights)
+    assert model.train()(**batch, labels=LABELS, span_tags=batch["input_ids"] % 3).loss.isfinite()

@@ -1,10 +1,12 @@
+import sys
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from modeling_tcl.passages import split_passages
-from modeling_tcl.spans import Markers, find_any_mentions, find_mentions
-from modeling_tcl.tagging import IGNORED, decode_spans, tag_pieces
+from modeling_tcl.spans import Markers, find_any_mentions, find_mentions, without_stray_marks
+from modeling_tcl.tagging import IGNORED, NUM_TAGS, decode_spans, likely_spans, tag_opinions, tag_pieces
 
 
 @pytest.mark.parametrize(
@@ -59,6 +61,8 @@ def test_marked_spans_map_both_ways(parts):
         ["The service was\nREALLY bad.", "The tea was good."],
         ["battery", "\nscreen"],
         ["The soup? Cold.", '"Bad tea," I said.'],
+        ["It came on Monday.", "\nPros:\n- light\n- cheap", "\nCons:\n- battery\n- screen\n- keys", "\n\nI kept one."],
+        ["Pros: the size. The price is low.", "Cons: the lid. The cord."],
         ["Good soup", "\nBad tea, as hard-wrapped\ntext goes on."],
     ],
 )
@@ -91,3 +95,85 @@ def test_partial_labels_say_nothing_about_other_words():
     offsets = [(0, 0), (0, 3), (4, 7), (7, 9)]
     assert tag_pieces(offsets, [(4, 9)], complete=False) == [IGNORED, IGNORED, 1, 2]
     assert tag_pieces(offsets, [(4, 9)], complete=True) == [IGNORED, 0, 1, 2]
+
+
+@pytest.mark.parametrize("kind", ["shared", "bytes"])
+@given(st.lists(st.tuples(st.sampled_from(["bad", "doesn't fit", "far too small"]), st.booleans()), max_size=6))
+def test_opinion_tags_decode_to_the_spans_that_made_them(tokenizers, kind, words):
+    markers = Markers(" ".join(f"[[{word}]]" if is_opinion else word for word, is_opinion in words))
+    offsets = tokenizers[kind].featurizer().pieces(markers.plain).offsets
+    targets = tag_opinions(offsets, markers.spans, complete=True)
+
+    def certain(state):
+        """The state that is not taught says "outside", so reading the wrong one loses a span."""
+        tags = [target % NUM_TAGS if target // NUM_TAGS == state else 0 for target in targets]
+        return [[float(tag == each) for each in range(NUM_TAGS)] for tag in tags]
+
+    assert likely_spans(markers.plain, offsets, certain(0), certain(1), 0.5) == markers.spans
+
+
+def test_a_sure_opinion_with_unsure_ends_is_kept_and_an_unsure_one_is_not():
+    offsets, out, maybe_on = [(0, 1), (2, 3), (4, 5)], [1.0, 0.0, 0.0], [0.6, 0.0, 0.4]
+    for begins, found in ((1.0, [(0, 1)]), (0.6, [])):
+        assert likely_spans("a b c", offsets, [[1 - begins, begins, 0.0], out, out], [maybe_on] * 3, 0.7) == found
+
+
+@pytest.mark.parametrize(
+    ("found", "kept"),
+    [('soup"', "soup"), ('"soup"', "soup"), ("(wifi),", "wifi"), ("pizza❤️", "pizza"), ("- tea...", "tea")]
+    + [(whole, whole) for whole in ("C++", '4.5"', "$5 fee", "fish (cod)", '"hot" soup', "100%", "cafe\u0301")],
+)
+def test_a_found_span_loses_only_stray_marks(found, kept):
+    assert found[slice(*without_stray_marks(found, (0, len(found))))] == kept
+
+
+SYMBOLS = st.text(st.characters(categories=["S", "P"]) | st.sampled_from("😡😍❤\ufe0f\u200d“”"), max_size=3)
+
+
+@pytest.mark.parametrize("kind", ["shared", "pair", "bytes", "words"])
+@given(SYMBOLS, SYMBOLS)
+def test_no_symbol_hides_the_word_that_it_touches(tokenizers, kind, before, after):
+    tokenizer, start = tokenizers[kind], len(before) + 4
+    pieces = tokenizer.featurizer().pieces(f"was {before}terrible{after}")
+    ids = [each for each, (a, b) in zip(pieces.ids, pieces.offsets, strict=True) if a < start + 8 and start < b]
+    assert tokenizer.backend_tokenizer.decode(ids).strip() == "terrible"
+
+
+def test_thousands_of_emoji_make_no_large_graph(tokenizers):
+    for kind in ("shared", "bytes"):
+        featurizer = tokenizers[kind].featurizer()
+        ((row,),) = featurizer.rows(featurizer.passages("Bad soup " + "😡" * 10_000, [(4, 8)], split=True))
+        assert len(row["words"]) <= featurizer.max_length
+
+
+def count_steps(work):
+    """Lines of Python that `work` runs: a cost that doesn't depend on the machine."""
+    steps = 0
+
+    def trace(*_):
+        nonlocal steps
+        steps += 1
+        return trace
+
+    sys.settrace(trace)
+    try:
+        work()
+    finally:
+        sys.settrace(None)
+    return steps
+
+
+def test_marks_cost_in_proportion_to_their_number(tokenizers):
+    def work(count):
+        markers = Markers("The [[soup]] is cold. " * count)
+        tokenizers["shared"].featurizer().passages(markers.plain, markers.spans, split=True)
+        assert [markers.in_plain(markers.as_given(span)) for span in markers.spans] == markers.spans
+
+    work(1)
+    assert count_steps(lambda: work(1000)) < 13 * count_steps(lambda: work(100))
+
+
+def test_thousands_of_terms_are_compiled_once():
+    terms = [f"term{number}" for number in range(4200)]
+    find_any_mentions("tea", terms)
+    assert count_steps(lambda: find_any_mentions("soup", terms)) < 30 * len(terms)

@@ -1,4 +1,6 @@
+import zipfile
 from datetime import datetime
+from decimal import Decimal
 
 import pandas as pd
 import pytest
@@ -6,8 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import load_workbook
 
-from preprocessing.tables import open_table
-from preprocessing.tables.table import guard_formula, unguard_formula
+from preprocessing.examples import Span
+from preprocessing.readers import read_labelled
+from preprocessing.review_files import InputChoice, ReviewFile
+from preprocessing.tables import excel, open_table, records
+from preprocessing.tables.encoding import read_text
+from preprocessing.tables.table import SYNONYMS, guard_formula, unguard_formula
+from preprocessing.tables.writers import Column, write_rows
 from tests.support import write_csv, write_xlsx
 
 CLEAN = [["id", "review"], ["00123", 'Café’s tea; "hot",\nand good'], ["2", ""], ["2", ""]]
@@ -110,3 +117,140 @@ def test_empty_rows_are_counted_and_a_txt_with_a_header_is_a_table(tmp_path):
 def test_json_as_pandas_writes_it(tmp_path, orient):
     pd.DataFrame({"review": ["a", "b"]}).to_json(tmp_path / "a.json", orient=orient)
     assert [row[-1] for row in rows(tmp_path / "a.json")] == ["review", "a", "b"]
+
+
+def text_column(path, content, **options):
+    path.write_text(content, encoding="utf-8")
+    table = open_table(path, header_names=SYNONYMS["text"], **options)
+    at = table.require("text")
+    return [cells[at] for _, cells in table.rows()], " ".join(table.notes)
+
+
+@pytest.mark.parametrize(
+    ("content", "texts", "note"),
+    [
+        ("name,type,review\nBob,Comment,Nice pizza\nCy,Comment,Good wine\n", ["Nice pizza", "Good wine"], ""),
+        (",type,review\nx,Feedback,Nice pizza\ny,Other,Cold\n", ["Nice pizza", "Cold"], ""),
+        ("verified_reviews,feedback\nGreat soup.,1\n", ["Great soup."], "'feedback' holds no words"),
+        ("text,comment\n1,Great\n", ["Great"], ""),
+        ('Q1,comments\nAge,Tell us more\n"{""ImportId"":""QID1""}","{""ImportId"":""QID2""}"\n4,Fine\n', ["Fine"], "row 3"),
+        ('id,review\n1,ok\n2,"bad food\n3,fine\n4,it is 15"\n', ["ok", "bad food\n3,fine\n4,it is 15"], "row 3 has a"),
+    ],
+)  # fmt: skip
+def test_the_right_cells_are_the_texts(tmp_path, content, texts, note):
+    found, notes = text_column(tmp_path / "a.csv", content)
+    assert found == texts and note in notes
+
+
+def test_an_ordinary_review_of_several_lines_gets_no_warning_and_a_wordless_file_asks(tmp_path):
+    assert text_column(tmp_path / "a.csv", 'id,review\n1,"Good, hot.\nCheap, too.\nYes, go."\n')[1] == ""
+    with pytest.raises(ValueError, match="holds no words"):
+        text_column(tmp_path / "a.csv", "id,feedback\n1,5\n")
+
+
+def test_other_encodings_are_found_or_named(tmp_path):
+    russian = [["review"], ["Очень вкусный суп и вежливый официант"]]
+    assert rows(write_csv(tmp_path / "a.csv", russian, "cp1251")) == russian
+    path = write_csv(tmp_path / "b.csv", [["review"], ["Dobrý oběd"]], "cp1250")
+    assert next(open_table(path, header_names=["review"], encoding="cp1250").rows())[1] == ["Dobrý oběd"]
+    with pytest.raises(ValueError, match="no text encoding"):
+        open_table(path, header_names=["review"], encoding="czech")
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\ufeff\r"), min_size=1))
+def test_valid_utf8_is_always_read_as_it_is(tmp_path, text):
+    (tmp_path / "a.txt").write_bytes(f"a{text}".encode())
+    assert read_text(tmp_path / "a.txt") == f"a{text}"
+
+
+def rezipped(path, change):
+    with zipfile.ZipFile(path) as old:
+        parts = {name: old.read(name) for name in old.namelist()}
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as new:
+        for name, data in parts.items():
+            new.writestr(name, change(data))
+    return path
+
+
+def test_styled_empty_rows_are_not_parsed(tmp_path, monkeypatch):
+    styled = b"".join(b'<row r="%d"><c r="A%d" s="0"/></row>' % (n, n) for n in range(4, 100_000))
+    path = write_xlsx(tmp_path / "a.xlsx", data=[["review"], ["a"], ["b"]])
+    rezipped(path, lambda data: data.replace(b"</sheetData>", styled + b"</sheetData>"))
+    seen = []
+    monkeypatch.setattr(excel, "_value", lambda cell: seen.append(cell) or cell.value)
+    assert rows(path) == [["review"], ["a"], ["b"]] and len(seen) < 5000
+
+
+def test_a_workbooks_escapes_and_its_read_me_sheet(tmp_path):
+    sheets = {"Read me": [["About this export"]], "data": [["review"], ["a_xD83D__xDE00__x000a_b"]]}
+    assert rows(write_xlsx(tmp_path / "a.xlsx", **sheets)) == [["review"], ["a😀\nb"]]
+
+
+def test_an_ods_workbook(tmp_path):
+    office = "urn:oasis:names:tc:opendocument:xmlns"
+    cell = '<table:table-row><table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    body = "".join(f"{cell.format(text)}</table:table-row>" for text in ("review", "Café"))
+    spaces = " ".join(f'xmlns:{name}="{office}:{name}:1.0"' for name in ("office", "table", "text"))
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        sheet = f'<office:spreadsheet><table:table table:name="a">{body}</table:table></office:spreadsheet>'
+        content = f"<office:document-content {spaces}><office:body>{sheet}</office:body></office:document-content>"
+        book.writestr("content.xml", content)
+    assert rows(tmp_path / "a.ods") == [["review"], ["Café"]]
+
+
+def test_a_damaged_workbook_and_a_plain_zip_are_named(tmp_path):
+    path = write_xlsx(tmp_path / "a.xlsx", data=[["review"], *([f"text {n}"] for n in range(500))])
+    data = path.read_bytes()
+    at = data.index(b"xl/worksheets/sheet1.xml") + 200
+    path.write_bytes(data[:at] + b"\xff" * 50 + data[at + 50 :])
+    with zipfile.ZipFile(tmp_path / "b.xlsx", "w") as other:
+        other.writestr("[Content_Types].xml", "<Types/>")
+    for name in ("a.xlsx", "b.xlsx"):
+        with pytest.raises(ValueError, match=f"{name} is not a readable workbook"):
+            rows(tmp_path / name)
+
+
+def test_json_that_is_nested_odd_or_too_large(tmp_path, monkeypatch):
+    path = tmp_path / "a.json"
+    path.write_text('[{"review": "a", "dates": {"published": "2026-05-01"}, "\\ud800": 1}]')
+    table = open_table(path, header_names=["review"])
+    at = table.require("text", "dates.published")
+    assert next(table.rows())[1][at] == "2026-05-01" and table.columns[2] == "\ufffd"
+    for depth in (150, 1000):
+        path.write_text('[{"review": "a", "b": ' + "[" * depth + "]" * depth + "}]")
+        with pytest.raises(ValueError, match=r"a\.json.*nested more than 100"):
+            rows(path)
+    monkeypatch.setattr(records, "MAX_JSON_MB", 0)
+    with pytest.raises(ValueError, match="the limit for"):
+        rows(path)
+
+
+@pytest.mark.parametrize("offsets", ["4,8", "5,9", "5,8", "N/A,N/A"])
+def test_offsets_may_count_from_one_or_be_absent(tmp_path, offsets):
+    (tmp_path / "a.csv").write_text(f"text,term,from,to,sentiment\nThe soup was cold.,soup,{offsets},negative\n")
+    corpus = read_labelled(tmp_path / "a.csv")
+    assert corpus.examples[0].spans == (Span(4, 8, "negative"),)
+    assert any("count from 1" in note for note in corpus.notes) == offsets.startswith("5")
+
+
+def test_setfits_ordinal_and_a_target_that_is_no_aspect(tmp_path):
+    text = "The cheesecake beat the cake which was stale."
+    path = write_csv(tmp_path / "a.csv", [["text", "span", "label", "ordinal"], [text, "cake", "negative", 1]])
+    ((_, _, request),) = ReviewFile(InputChoice(path), can_find=True)
+    assert read_labelled(path).examples[0].spans == (Span(24, 28, "negative"),) and request.span == (24, 28)
+    write_csv(path, [["target", "review"], ["Leeds", text]])
+    assert ReviewFile(InputChoice(path), can_find=True).aspect is None
+    assert ReviewFile(InputChoice(path, aspect_column="target"), can_find=True).aspect == 0
+
+
+def test_writers_keep_to_their_formats(tmp_path):
+    columns = [Column(name, set()) for name in "abc"]
+    with pytest.warns(UserWarning, match="1 cells were cut"):
+        write_rows(tmp_path / "a.xlsx", columns, [["😀" * 20_000, Decimal("1.50"), datetime(1850, 1, 2)]])
+    assert [cell.value for cell in load_workbook(tmp_path / "a.xlsx").active[2]] == ["😀" * 16_383, 1.5, "1850-01-02"]
+    write_rows(tmp_path / "a.jsonl", columns[:1], [[{"x": [float("nan")]}]])
+    assert (tmp_path / "a.jsonl").read_text() == '{"a": {"x": [null]}}\n'
+    with pytest.raises(ValueError, match="16,384"):
+        write_rows(tmp_path / "b.xlsx", columns * 6000, [])

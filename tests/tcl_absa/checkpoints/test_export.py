@@ -1,4 +1,5 @@
 import json
+import os
 import pickle
 import shutil
 
@@ -8,6 +9,7 @@ import torch
 from modeling_tcl.batching import collate
 from modeling_tcl.features import Passage
 from tcl_absa import Analyzer
+from tcl_absa.checkpoints import onnx_model
 from tcl_absa.checkpoints.exporting.smoothing import smoothed
 from tcl_absa.checkpoints.loading import load_checkpoint
 from tcl_absa.checkpoints.saving import save_checkpoint
@@ -98,3 +100,19 @@ def test_an_export_that_differs_from_its_source_is_not_kept(export, checkpoint, 
     monkeypatch.setattr("tcl_absa.checkpoints.exporting.writing.write_graphs", stale_graphs)
     cli("export", checkpoint, "--output", tmp_path / "wrong", fails="does not match")
     assert not list(tmp_path.iterdir())
+
+
+def test_an_export_finds_the_same_opinions(opinion_checkpoint, cli, tmp_path):
+    cli("export", opinion_checkpoint, "--output", tmp_path / "onnx")
+    texts = ["Lovely colour, but it faded quickly.", "Shipping was slow and the packaging was torn.", "I bought two."]
+    ours, theirs = (
+        Analyzer.from_pretrained(each).to_dataframe(texts) for each in (opinion_checkpoint, tmp_path / "onnx")
+    )
+    columns = ["mention", "prediction", "opinions", "implicit"]
+    assert ours[columns].equals(theirs[columns]) and ours["implicit"].sum() == 1
+
+
+def test_onnx_runtime_is_imported_without_telemetry(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    monkeypatch.setattr(onnx_model, "import_module", lambda _: os.environ.get("ORT_DISABLE_TELEMETRY"))
+    assert onnx_model.import_onnx("onnxruntime") == "1"

@@ -8,8 +8,9 @@ import sys
 import pytest
 import torch
 from huggingface_hub import ModelCard
-
 from tcl_absa.checkpoints.handler import EndpointHandler
+
+from modeling_tcl import TCLModel
 from tcl_absa.checkpoints.loading import load_checkpoint
 from tcl_absa.training.recipes import Recipe, load_recipe
 from tests.support import ROOT, SENTENCE, run_python, without_modules
@@ -76,6 +77,7 @@ def test_the_handler_takes_each_form_and_names_mistakes(checkpoint):
     assert handler({"inputs": [pair, ""], "parameters": {"top_k": 1}}) == [answer[:1], []]
     for request, message in [
         ({}, "inputs"),
+        ({"inputs": pair, "parameters": "x"}, "parameters"),
         ({"inputs": 3}, "string"),
         ({"inputs": {**pair, "text_pair": "ice"}}, "'ice'"),
     ]:
@@ -90,16 +92,17 @@ def test_the_card_reports_the_run(checkpoint):
     assert len(results) == 4 and "sample.csv" in card.text and str(checkpoint.parent) not in card.content
 
 
-def test_format_1_still_gives_its_stored_logits():
-    folder = ROOT / "tests/formats/1"
+@pytest.mark.parametrize(("version", "epochs"), [(1, 20), (2, 70)])
+def test_each_format_still_gives_its_stored_logits(version, epochs):
+    folder = ROOT / f"tests/formats/{version}"
     stored = json.loads((folder / "expected.json").read_text())
     loaded = load_checkpoint(folder / "checkpoint")
     inputs = loaded.tokenizer(stored["texts"], stored["aspects"], padding=True, return_tensors="pt")
     assert {name: value.tolist() for name, value in inputs.items()} == stored["inputs"]
     output = loaded.model(**inputs)
-    for name in ("logits", "span_logits"):
+    for name in (name for name in stored if name.endswith("logits")):
         torch.testing.assert_close(output[name], torch.tensor(stored[name]), atol=1e-5, rtol=0)
-    assert Recipe.from_dict(loaded.record["recipe"]).epochs == load_recipe(str(folder / "recipe.toml")).epochs == 20
+    assert Recipe.from_dict(loaded.record["recipe"]).epochs == load_recipe(str(folder / "recipe.toml")).epochs == epochs
 
 
 def test_a_damaged_checkpoint_is_named(checkpoint, cli, tmp_path):
@@ -108,3 +111,38 @@ def test_a_damaged_checkpoint_is_named(checkpoint, cli, tmp_path):
     cli("predict", folder, "--text", SENTENCE, fails="damaged")
     cli("predict", tmp_path, "--text", SENTENCE, fails="not a TCL checkpoint")
     cli("predict", tmp_path / "absent", "--text", SENTENCE, fails="no checkpoint folder")
+
+
+@pytest.mark.parametrize("name", ["parser.msgpack", "tokenizer.json", "tokenizer_config.json"])
+def test_a_cut_or_missing_file_is_named(name, cli, tmp_path):
+    folder = shutil.copytree(ROOT / "tests/formats/1/checkpoint", tmp_path / "copy")
+    (folder / name).write_bytes((folder / name).read_bytes()[:500])
+    cli("predict", folder, "--text", SENTENCE, "--aspect", "price", fails=name)
+    (folder / name).unlink()
+    cli("predict", folder, "--text", SENTENCE, "--aspect", "price", fails=name)
+
+
+def test_weights_with_a_zeroed_end_are_refused(cli, tmp_path):
+    folder = shutil.copytree(ROOT / "tests/formats/1/checkpoint", tmp_path / "copy")
+    data = (folder / "model.safetensors").read_bytes()
+    (folder / "model.safetensors").write_bytes(data[: len(data) * 9 // 10].ljust(len(data), b"\0"))
+    cli("predict", folder, "--text", SENTENCE, fails="are damaged")
+
+
+def test_the_handler_keeps_a_batchs_good_items_and_a_texts_good_marks(checkpoint):
+    handler, overlong = EndpointHandler(str(checkpoint)), "[[" + "soup " * 200 + "soup]]"
+    good, bad, marks = handler({"inputs": ["The [[service]] is poor.", 3, f"Bad [[tea]]. {overlong}"]})
+    assert len(good) == 3 and bad["index"] == 1 and "string" in bad["error"]
+    assert marks[0]["aspect"] == "tea" and "longer than" in marks[1]["error"]
+
+
+def test_two_default_labels_survive_saving_and_an_old_save_opens(checkpoint, tmp_path):
+    TCLModel.from_pretrained(checkpoint, num_labels=2, ignore_mismatched_sizes=True).save_pretrained(tmp_path)
+    config = json.loads((tmp_path / "config.json").read_text())
+    assert len(config.pop("id2label")) == len(config.pop("label2id")) == 2
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    assert TCLModel.from_pretrained(tmp_path).classifier.out_features == 2
+
+
+def test_a_program_that_uses_each_public_name_runs(tmp_path):
+    assert run_python(ROOT / "tests/formats/1/program.py", ROOT / "tests/formats/1/checkpoint", tmp_path) == "done\n"

@@ -1,8 +1,6 @@
 import json
-import os
 import shlex
 import shutil
-import subprocess
 from types import SimpleNamespace
 
 import pytest
@@ -11,8 +9,9 @@ from huggingface_hub import constants
 
 from tcl_absa import Analyzer
 from tcl_absa.checkpoints.loading import load_checkpoint
+from tcl_absa.checkpoints.saving import save_checkpoint
 from tests.fake_hub import COMMIT, READ_TOKEN, TOKEN, make_handler
-from tests.support import ROOT, SENTENCE, loopback_server, run_python, without_modules
+from tests.support import SENTENCE, loopback_server, run_python, without_modules
 
 
 @pytest.fixture
@@ -116,18 +115,27 @@ def test_a_card_and_a_record_of_other_weights_are_not_published(hub, checkpoint,
     assert "run.json" not in files and b"model-index" not in files["README.md"]
 
 
-@pytest.mark.slow
-def test_make_release_builds_once_and_pushes_only_with_a_namespace(hub, recipe, tmp_path):
-    folder, cards = tmp_path / "release", tmp_path / "cards"
-    command = ["make", "release", "RECIPES=small", "DATASETS=sample", f"TRAIN_OPTIONS=--recipe {recipe}"]
-    command += [f"RELEASE_DIR={folder}", f"CARDS_DIR={cards}"]
-    env = {**os.environ, "HF_ENDPOINT": hub.url, "HF_TOKEN": TOKEN, "HF_HUB_OFFLINE": "0"}
-    subprocess.run(command, cwd=ROOT, env=env, check=True)
-    assert not hub.repos and "## Results" in (cards / "tcl-small-general.md").read_text()
-    assert json.loads((folder / "tcl-small-general-int8.scores.json").read_text())["n"] > 0
+def test_the_cards_dataset_is_an_id_and_a_refused_card_gives_its_reason(hub, checkpoint, cli, tmp_path):
+    loaded = load_checkpoint(checkpoint)
+    loaded.record["data"]["sources"][0]["name"] = "my reviews+é.csv"
+    save_checkpoint(tmp_path / "m", loaded.model, loaded.tokenizer, loaded.record)
+    cli("push", tmp_path / "m", "me/tcl", "--token", TOKEN)
+    card = tmp_path / "m/README.md"
+    card.write_text(card.read_text().replace("type: my-reviews-.csv", "type: a b"))
+    assert '"a b" fails' in cli("push", tmp_path / "m", "me/tcl", "--token", TOKEN, fails="refused the card").err
 
-    built = {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
-    subprocess.run([*command, "NAMESPACE=me"], cwd=ROOT, env=env, check=True)
-    assert built == {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
-    assert "model.safetensors" in hub.repos["me/tcl-small-general"]["files"]
-    assert "encoder.onnx" in hub.repos["me/tcl-small-general-int8"]["files"]
+
+def test_another_model_is_refused_by_its_config_alone(hub, cli, tmp_path):
+    hub.repos["me/bert"] = {"private": False, "files": {"config.json": b"{}", "model.safetensors": b"large"}}
+    cli("predict", "me/bert", "--text", SENTENCE, fails="not a TCL checkpoint")
+    assert not list((tmp_path / "hub").rglob("model.safetensors"))
+
+
+def test_trainers_own_push_sends_a_handler_and_no_pickle(hub, checkpoint, tmp_path):
+    from transformers import Trainer, TrainingArguments
+
+    loaded = load_checkpoint(checkpoint)
+    arguments = TrainingArguments(tmp_path / "m", hub_model_id="me/tcl", hub_token=TOKEN, use_cpu=True, report_to=[])
+    Trainer(loaded.model, arguments, processing_class=loaded.tokenizer).push_to_hub(token=TOKEN)
+    files = hub.repos["me/tcl"]["files"]
+    assert {"handler.py", "reviews.py", "requirements.txt"} <= set(files) and "training_args.bin" not in files

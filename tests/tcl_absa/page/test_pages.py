@@ -10,9 +10,12 @@ import urllib.request
 import pytest
 from playwright.sync_api import expect
 
-from modeling_tcl.reviews import Mention, Review
+from modeling_tcl.reviews import Mention, Review, ReviewReader
+from preprocessing.review_files import InputChoice
+from tcl_absa import Analyzer
 from tcl_absa.insights.summary import summarise
 from tcl_absa.insights.variants import merge_plurals
+from tcl_absa.page import actions
 from tests.support import ROOT, read_csv, write_csv
 
 MARKUP = "<img src=x onerror=\"document.title='ran'\"><b>${1+1}</b> {{value}} `a`"
@@ -41,7 +44,7 @@ def test_plurals_join_only_a_singular_that_occurs():
 
 def test_aspects_are_ranked_by_reviews_and_complaints_weighed_by_share():
     def review(*pairs):
-        return 2, None, Review("x", "ok", tuple(Mention(a, "x", 0, 1, label, 0.9, {}, (0, 1)) for a, label in pairs))
+        return 2, {}, Review("x", "ok", tuple(Mention(a, "x", 0, 1, label, 0.9, {}, (0, 1)) for a, label in pairs))
 
     reviews = (
         [review(("food", "positive"))] * 6 + [review(("Foods", "negative"))] * 3 + [review(("wait", "negative"))] * 2
@@ -143,3 +146,28 @@ def test_the_http_api_as_documented(served):
     with urllib.request.urlopen(f"{url}/{event}") as response:
         (review,) = json.loads(response.read().decode().rpartition("data: ")[2])
     assert [(each["mention_start"], each["prediction"]) for each in review["mentions"]] == [(21, "negative")]
+
+
+def test_an_upload_outlives_gradios_clean_up_and_has_a_limit(analyzer, tmp_path, monkeypatch):
+    upload = write_csv(tmp_path / "in.csv", [["text"], ["The bathroom was filthy."]])
+    with monkeypatch.context() as patch, pytest.raises(ValueError, match="the limit for the page"):
+        patch.setattr(actions, "MAX_UPLOAD_MB", 0)
+        actions.judge_upload(analyzer, InputChoice(upload), tmp_path)
+    read = ReviewReader.read
+    monkeypatch.setattr(ReviewReader, "read", lambda *arguments: upload.unlink() or read(*arguments))
+    _, (output, _) = actions.judge_upload(analyzer, InputChoice(upload), tmp_path)
+    assert read_csv(output)[0]["mention"] == "bathroom"
+
+
+def test_opinions_reach_the_report_and_the_page(browser, opinion_checkpoint, cli, tmp_path):
+    rows = [["shop", "day", "text"], ["A", "31-Jul-18", "The box was crushed."], ["B", "1-Sep-18", "Arrived broken."]]
+    options = ["--report", tmp_path / "r.html", "--report-by", "shop", "--report-by", "day"]
+    cli("predict", opinion_checkpoint, "--input", write_csv(tmp_path / "in.csv", rows), *options)
+    page = browser.new_page()
+    page.goto((tmp_path / "r.html").as_uri())
+    expect(page.locator("#overall .card.negative li")).to_contain_text("box criticised in 1 of 1 review: crushed")
+    expect(page.locator("#overall .unnamed mark")).to_have_text("Arrived broken")
+    expect(page.locator(".group > summary .name")).to_have_text(["A", "B", "2018-07", "2018-09"])
+    analyzer = Analyzer.from_pretrained(opinion_checkpoint)
+    page.set_content(actions.review_html(analyzer, analyzer("Lovely colour, but it faded quickly.")))
+    expect(page.locator("tr")).to_contain_text(["Opinion", "colourLovely", "none namedfaded"])

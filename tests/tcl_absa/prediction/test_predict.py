@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 from openpyxl import load_workbook
 
+from preprocessing.cache import sole_writer
 from preprocessing.readers import read_labelled
 from preprocessing.tables import open_table, writers
 from preprocessing.tables.table import cell_text, unguard_formula
@@ -67,7 +68,7 @@ def test_an_aspect_column_with_and_without_offsets(predict):
     assert (
         predict([rows[0], [FILTHY, "tea", "", ""]], "--find-aspects", "--overwrite").rows[0]["aspect_tcl"] == "bathroom"
     )
-    predict([rows[0], ["tea, tea", "tea", 1, 4]], "--overwrite", fails="row 2: the text has 'ea,' at 1-4")
+    predict([rows[0], ["tea, tea", "tea", 2, 5]], "--overwrite", fails="row 2: the text has 'a, ' at 2-5")
 
 
 def test_topics_limit_and_sheet(predict, tmp_path):
@@ -103,7 +104,7 @@ def test_text_stays_text_and_an_output_reads_back_as_labelled_data(predict, tmp_
     assert [(e.text, e.spans[0].start, e.spans[0].label) for e in corpus.examples] == [
         (text, text.index("soup"), row[6]) for text, row in zip(AWKWARD, cells, strict=False)
     ]
-    assert "1 rows skipped because their status is not ok" in corpus.notes[-1]
+    assert "1 rows skipped because they have no mention" in corpus.notes[-1]
 
 
 @pytest.mark.parametrize("source", ["xlsx", "parquet"])
@@ -226,3 +227,43 @@ def test_the_tokenizer_works_in_spawned_workers(analyzer):
         assert json.dumps(dict(pool.submit(tokenizer, SENTENCE, "price").result())) == json.dumps(
             dict(tokenizer(SENTENCE, "price"))
         )
+
+
+def test_a_near_miss_is_named(predict, cli, checkpoint):
+    text = "Great pizzas at fair prices!"
+    cli("predict", checkpoint, "--text", text, "--aspect", "price", fails="add --aspect 'prices'")
+    assert "`price: price, prices`" in predict([["text"], [text], ["Fair price."]], "--aspect", "price").err
+
+
+def test_a_second_run_on_one_output_is_refused(predict, cli, features, tmp_path):
+    with sole_writer(tmp_path / "out.csv", tmp_path / "model"):
+        predict([["text"], [FILTHY]], fails="Another run is writing")
+        cli("train", "--features", features, "--output", tmp_path / "model", fails="Another run is writing")
+    assert predict([["text"], [FILTHY]]).rows
+
+
+def test_a_long_review_can_be_written_by_sentence(predict, monkeypatch):
+    monkeypatch.setattr("tcl_absa.prediction.files._WORDY_CHARS", 100)
+    rows = [["text"], [f"{TWO} {FILTHY}"], [""]]
+    assert "--sentences" in predict(rows).err
+    *found, empty = predict(rows, "--sentences", "--overwrite").rows
+    assert [row["text"] for row in found] == [TWO, TWO, FILTHY] and empty["status"] == "empty_text"
+    assert all(row["text"][int(row["mention_start"]) : int(row["mention_end"])] == row["mention"] for row in found)
+
+
+def test_a_full_disk_names_the_file_and_how_to_go_on(predict, monkeypatch):
+    from lxml.etree import SerialisationError
+
+    def full(*_):
+        raise SerialisationError("IO_ENOSPC")
+
+    with monkeypatch.context() as patch:
+        patch.setitem(writers.WRITERS, ".xlsx", full)
+        assert "--resume" in predict([["text"], [FILTHY]], output="out.xlsx", fails="out.xlsx: no space").err
+    assert "Resuming after 1" in predict([["text"], [FILTHY]], "--resume", output="out.xlsx").err
+
+
+def test_control_codes_reach_neither_the_terminal_nor_the_report(predict, tmp_path):
+    source = write_csv(tmp_path / "a\x1b[2J.csv", [["title"], ["id", "text"], [1, f"\x1b[2J\x07{FILTHY}"]])
+    log = predict(source, "--report", tmp_path / "r.html").err
+    assert r"a\x1b[2J.csv" in log and not {"\x1b", "\x07"} & set(log + (tmp_path / "r.html").read_text())

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from modeling_tcl.batching import batches_by_length
 from tcl_absa import Analyzer
+from tcl_absa.checkpoints.loading import default_checkpoint
 from tests.support import SENTENCE, run_python, sample_examples
 
 TEXTS = [example.text for example in sample_examples()]
@@ -110,8 +111,9 @@ def test_bf16_is_close_to_fp32(analyzer, checkpoint):
 
 def test_a_setting_names_the_default_checkpoint(analyzer, checkpoint, cli, monkeypatch):
     monkeypatch.delenv("TCL_ABSA_MODEL", raising=False)
-    cli("predict", "--text", SENTENCE, fails="set TCL_ABSA_MODEL")
-    cli("serve", fails="set TCL_ABSA_MODEL")
+    assert default_checkpoint(None) == "tcl-small"
+    monkeypatch.setenv("TCL_ABSA_MODEL", "no-such-model")
+    cli("predict", "--text", SENTENCE, fails="TCL_ABSA_MODEL is no-such-model")
     monkeypatch.setenv("TCL_ABSA_MODEL", str(checkpoint))
     assert cli("predict", "--text", SENTENCE).out == cli("predict", checkpoint, "--text", SENTENCE).out
     assert Analyzer()(SENTENCE) == Analyzer.from_pretrained()(SENTENCE) == analyzer(SENTENCE)

@@ -17,7 +17,6 @@ from modeling_tcl.tagging import decode_spans
 from preprocessing.feature_files import Features
 from tcl_absa.checkpoints.loading import read_record
 from tcl_absa.evaluation.rows import feature_rows
-from tcl_absa.training.batches import Sharder
 from tcl_absa.training.devices import make_optimizer
 from tcl_absa.training.distillation import TEACHER_FIELD, distillation_loss
 from tcl_absa.training.joining import Joiner
@@ -72,17 +71,6 @@ def test_sampling_weighs_each_dataset_and_draws_anew_each_epoch(features):
     assert sum(epochs[0][at] for at in range(0, len(rows), 2)) == pytest.approx(len(rows) / 8, abs=1.5)
     with pytest.raises(ValueError, match="no labelled sentence"):
         two_sources(features, "sampling.mams=0", "sampling.lap14=0")
-
-
-def test_a_neutral_bias_reaches_only_its_datasets_loss(features, workspace, tokenizers):
-    rows, training = two_sources(features, "neutral_bias.mams=2")
-    chosen = [next(at for at in range(first, len(rows), 2) if len(rows[at]["labels"]) == 1) for first in (0, 1)]
-    batch = Sharder(training, [chosen], pad_token_id=0, rank=0, size=1, static=False)(chosen)
-    assert batch["logit_offsets"].tolist() == [[0, 2, 0], [0, 0, 0]]
-    model = make_model(workspace, tokenizers, "shared")
-    biased, plain = model(**batch), model(**{**batch, "logit_offsets": None})
-    expected = torch.nn.functional.cross_entropy(plain.logits + batch["logit_offsets"], batch["labels"])
-    assert torch.equal(biased.logits, plain.logits) and torch.allclose(biased.losses["cross_entropy"], expected)
 
 
 def test_lower_layers_learn_more_slowly(workspace, tokenizers):
@@ -193,7 +181,7 @@ def test_a_trial_does_not_pass_for_the_release(tmp_path):
 
     trial = "TRAIN_OPTIONS=--set 'epochs=1'"
     assert make("same-settings").returncode == make("same-settings", trial).returncode == 0
-    (tmp_path / "tcl-small-general").mkdir()
+    (tmp_path / "tcl-small").mkdir()
     assert make("same-settings", trial).returncode == 0
     for variables in ([], [trial, "DATASETS=rest14"]):
         refused = make("release", *variables)

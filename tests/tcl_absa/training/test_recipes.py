@@ -1,6 +1,5 @@
 import pytest
 
-from tcl_absa.research.grid import Grid
 from tcl_absa.training.recipes import Recipe, load_recipe, parse_settings
 from tcl_absa.training.record import as_recorded
 
@@ -38,16 +37,6 @@ def test_a_recorded_recipe_holds_no_local_path(setting, prefix, tmp_path):
         assert getattr(as_recorded(recipe), setting) == prefix + recorded
 
 
-def test_a_misspelt_dataset_table_gets_a_warning(tmp_path, capsys):
-    (tmp_path / "a.toml").write_text("epochs = 3\n[datasets.Lap4]\nepochs = 4\n[datasets.rest14]\nepochs = 5\n")
-    for dataset in ("rest14", "rest15", "twitter"):
-        load_recipe(str(tmp_path / "a.toml"), dataset)
-    assert not capsys.readouterr().err
-    cells = Grid([str(tmp_path / "a.toml")], ["lap14"], seeds=2).cells()
-    assert [cell.recipe.epochs for cell in cells] == [3, 3]
-    assert capsys.readouterr().err.count("[datasets.Lap4]") == 1
-
-
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -66,3 +55,16 @@ def test_a_bad_recipe_names_the_cause(tmp_path, content, message):
     (tmp_path / "a.toml").write_text(content)
     with pytest.raises(ValueError, match=message):
         load_recipe(str(tmp_path / "a.toml"))
+
+
+def test_a_misspelt_dataset_table_is_an_error(tmp_path):
+    (tmp_path / "a.toml").write_text('epochs = 3\n[datasets.rest14]\nepochs = 5\n[datasets."me/lap15"]\nepochs = 6')
+    assert [load_recipe(str(tmp_path / "a.toml"), name).epochs for name in ("rest14", "lap14")] == [5, 3]
+    (tmp_path / "a.toml").write_text("[datasets.Lap4]\nepochs = 4")
+    with pytest.raises(ValueError, match=r"\[datasets.Lap4\]. Did you mean lap14"):
+        load_recipe(str(tmp_path / "a.toml"), "twitter")
+
+
+def test_a_recipe_with_a_dropped_setting_still_loads(tmp_path, capsys):
+    (tmp_path / "a.toml").write_text("epochs = 3\nneutral_bias = { mams = 1.5 }")
+    assert load_recipe(str(tmp_path / "a.toml")).epochs == 3 and "no longer" in capsys.readouterr().err

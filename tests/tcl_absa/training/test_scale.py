@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -107,3 +108,11 @@ def test_xla_trains_with_few_compilations_and_no_host_reads(features, cli, tmp_p
     assert record["history"][-1]["losses"]["total"] < record["history"][0]["losses"]["total"]
     on_cpu = json.loads(cli("evaluate", tmp_path / "m", "--dataset", "sample", "--json").out)
     assert on_cpu["confusion"] == record["metrics"]["test"]["sample"]["confusion"]
+
+
+def test_a_tpu_keeps_its_weights_in_fp32(monkeypatch, tmp_path):
+    from tcl_absa.training import devices
+
+    monkeypatch.setattr(devices, "is_torch_xla_available", lambda **_: True)
+    monkeypatch.setattr(devices, "Accelerator", lambda **options: SimpleNamespace(**options, num_processes=1))
+    assert devices.make_accelerator("auto", [], tmp_path).mixed_precision == "no"

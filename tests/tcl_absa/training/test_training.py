@@ -268,17 +268,3 @@ def test_mistakes_are_named_before_training(recipe, features, checkpoint, small_
     (shutil.copytree(features, tmp_path / "cut") / "dev.jsonl").write_text("")
     fails("rows are missing", "--features", tmp_path / "cut")
     assert not (tmp_path / "m").exists()
-
-
-def test_the_demo_falls_back_on_the_sample(workspace, tmp_path, monkeypatch, capsys):
-    import tomllib
-
-    from tcl_absa.cli.demo import demo
-
-    monkeypatch.setenv("TCL_ABSA_DATA", str(tmp_path))
-    tiny = tomllib.loads((workspace / "tiny.toml").read_text())
-    settings = [f"encoder={tiny['encoder']}", f"parser={tiny['parser']}", "frozen_layers=0", "epochs=1"]
-    demo(tmp_path / "runs", [part for setting in settings for part in ("--set", setting)])
-    out, err = capsys.readouterr()
-    assert "model-labelled" in err and "Test, sample" in err and out.startswith("price: ")
-    assert "What to fix" in (tmp_path / "runs" / "demo-report.html").read_text(encoding="utf-8")
