@@ -1,14 +1,21 @@
-"""Write the docs' pages of figures, from the templates and the records in `results/`. It is `make results`."""
+"""Fill the figures in the README and the docs from the records here. It is `make results`.
+
+A page marks each figure as `<!--= CALL -->TEXT<!--=-->`. The call is one of the methods of `Figures`.
+"""
 
 import json
+import re
 import tomllib
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from statistics import median
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, StrictUndefined
 
 from preprocessing.atomic import write_text
-from tcl_absa.checkpoints.loading import read_record_file
+from tcl_absa.checkpoints.loading import RECORD_FILE, read_record_file
+from tcl_absa.checkpoints.ready import PACKED, READY_MODELS
 from tcl_absa.research.grid import RECORDS
 from tcl_absa.research.results import Figure, Results
 from tcl_absa.research.speed import speed_table
@@ -16,45 +23,141 @@ from tcl_absa.research.variants import FULL
 
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "results"
+_MARKED = re.compile(r"(<!--= (.*?) -->).*?(<!--=-->)", re.DOTALL)
+_SETS = ("rest14", "lap14", "twitter")
 
 
-class Cells:
-    """The text of a table's cell. Unless `on` names another set, it is scored on the first one that it trained on."""
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = (f"| {' | '.join(map(str, cells))} |" for cells in (header, ["---"] * len(header), *rows))
+    return "\n\n" + "\n".join(lines) + "\n\n"
 
-    def __init__(self, results: Results) -> None:
-        self.results = results
 
-    def figure(self, recipe: str, data: str, variant: str = FULL, on: str = "", metric: str = "accuracy") -> Figure:
-        return self.results.figure(recipe, data, variant, on or data.partition("+")[0], metric)
+def _points(scores: dict[str, Any], metric: str) -> str:
+    return f"{100 * scores[metric]:.1f}" if metric in scores else ""
+
+
+def _measured(name: str) -> Any:
+    return json.loads((RESULTS / f"{name}.json").read_text(encoding="utf-8"))
+
+
+class Figures:
+    """Unless `on` names another set, a run is scored on the first one that it trained on."""
+
+    def __init__(self) -> None:
+        self._results = Results(sorted((RESULTS / RECORDS).rglob("*.json")))
+        self._published = tomllib.loads((RESULTS / "published.toml").read_text(encoding="utf-8"))
+
+    def _figure(self, recipe: str, data: str, variant: str = FULL, on: str = "", metric: str = "accuracy") -> Figure:
+        return self._results.figure(recipe, data, variant, on or data.partition("+")[0], metric)
 
     def mean(self, *cell: str, **choice: str) -> str:
-        return self.figure(*cell, **choice).as_mean()
+        return self._figure(*cell, **choice).as_mean()
 
     def pair(self, *cell: str, **choice: str) -> str:
         """Accuracy / macro-F1 (seeds)."""
-        if not (accuracy := self.figure(*cell, **choice)):
+        if not (accuracy := self._figure(*cell, **choice)):
             return accuracy.as_mean()
         return f"{accuracy.as_mean()} / {self.mean(*cell, **choice, metric='macro_f1')} ({len(accuracy)})"
 
-    def gap(self, recipe: str, data: str, variant: str, **choice: str) -> str:
-        full = self.figure(recipe, data, FULL, **choice)
-        return self.figure(recipe, data, variant, **choice).minus(full).as_difference()
+    def _gap(self, recipe: str, data: str, variant: str, **choice: str) -> str:
+        full = self._figure(recipe, data, FULL, **choice)
+        return self._figure(recipe, data, variant, **choice).minus(full).as_difference()
 
-    def groups(self) -> list[dict[str, Any]]:
-        """How the runs of each recipe and dataset were made."""
-        runs: dict[tuple[str, str], list[dict[str, Any]]] = {}
-        for (recipe, data, _), records in sorted(self.results.records.items()):
-            runs.setdefault((recipe, data), []).extend(records)
-        return [
-            {
-                "recipe": recipe,
-                "data": data,
-                "runs": len(records),
-                "epochs": sorted({len(record["history"]) for record in records}),
-                "hardware": sorted({_hardware(record["hardware"]) for record in records}),
-            }
-            for (recipe, data), records in runs.items()
-        ]
+    def table_2(self, kind: str, recipe: str) -> str:
+        quoted = self._published[kind].items()
+        rows = [[f"{name} (published)", *(f"{a:.2f} / {f1:.2f}" for a, f1 in sets)] for name, sets in quoted]
+        rows.append([f"**`{recipe}`**", *(self.pair(recipe, data) for data in _SETS)])
+        rows.append(
+            ["Its best-of-test accuracy", *(self.mean(recipe, d, metric="best_of_test_accuracy") for d in _SETS)]
+        )
+        return _table(["", "Rest14", "Lap14", "Twitter"], rows)
+
+    def table_3(self) -> str:
+        full = self._published["glove"]["TCL"][1][0]
+        rows = (
+            [
+                f"`{name}`",
+                f"{sets[1][0] - full:+.1f}",
+                self.pair("paper-glove", "lap14", name),
+                self._gap("paper-glove", "lap14", name),
+            ]
+            for name, sets in self._published["ablations"].items()
+        )
+        return _table(["Variant", "Published difference", "`paper-glove`", "Its difference in accuracy"], rows)
+
+    def variants(self, recipe: str, **choice: str) -> str:
+        names = [variant for own, data, variant in self._results.records if (own, data) == (recipe, "lap14")]
+        rows = (
+            [
+                f"`{name}`",
+                self.pair(recipe, "lap14", name, **choice),
+                self._gap(recipe, "lap14", name, **choice) * (name != FULL),
+            ]
+            for name in sorted(names, key=lambda name: (name != FULL, name))
+        )
+        return _table(["Variant", "Accuracy / macro-F1", "Difference in accuracy"], rows)
+
+    def recipes(self) -> str:
+        cells = [(recipe, data) for recipe in ("small", "base") for data in ("rest14+arts-rest", "lap14")]
+        rows = (
+            [f"`{recipe}`", data, self.pair(recipe, data), self.mean(recipe, data, metric="extraction_f1"),
+             f"{self._figure(recipe, data, metric='ece').mean / 100:.3f}",
+             self.mean(recipe, data, on="arts-rest", metric="ars") * ("arts" in data)]
+            for recipe, data in cells
+        )  # fmt: skip
+        return _table(["Recipe", "Data", "Accuracy / macro-F1", "Extraction F1", "Calibration error", "ARS"], rows)
+
+    def hardware(self) -> str:
+        machines: dict[str, set[str]] = {}
+        for (recipe, _, _), records in sorted(self._results.records.items()):
+            machines.setdefault(recipe, set()).update(_hardware(record["hardware"]) for record in records)
+        return _table(["Recipe", "Hardware"], ([f"`{name}`", "; ".join(sorted(own))] for name, own in machines.items()))
+
+    def ready(self, *rows: tuple[str, str, str, str]) -> str:
+        """Each row is a title, a test set, a metric and a published figure."""
+        tests = [read_record_file(PACKED / name / RECORD_FILE)["metrics"]["test"] for name in READY_MODELS]
+        cells = (
+            [title, *(_points(own[data], metric) for own in tests), published]
+            for title, data, metric, published in rows
+        )
+        return _table(["", *(f"`{name}`" for name in READY_MODELS), "Published"], cells)
+
+    def ready_costs(self) -> str:
+        seconds, rows = _measured("measurements/ready-speed")["seconds"], []
+        for name in READY_MODELS:
+            record = read_record_file(PACKED / name / RECORD_FILE)
+            size = sum(file.stat().st_size for file in (PACKED / name).glob("*.safetensors")) / 1e6
+            ratio = median(seconds[READY_MODELS[-1]]) / median(seconds[name])
+            training = f"{record['seconds'] / 60:.0f} minutes: {_hardware(record['hardware'])}"
+            rows.append([f"`{name}`", f"`{record['recipe']['encoder']}`", f"{size:.0f} MB", f"{ratio:.1f}", training])
+        return _table(["", "Encoder", "In the package", "Speed", "Training"], rows)
+
+    def adapting(self) -> str:
+        runs = _measured("measurements/adapting")["runs"]
+        rows = (
+            [run["rows"] or "None", *(_points(run[data], "end_to_end_f1") for data in ("own", "grocery")),
+             f"{run['seconds']:.0f} s" * bool(run["rows"])]
+            for run in runs
+        )  # fmt: skip
+        return _table(["Rows", "Lecture comments", "Grocery", "The whole command"], rows)
+
+    def word_states(self) -> str:
+        runs = _measured("measurements/word-states")
+        rows = (
+            [*(str(value).lower() for value in run["settings"].values()), f"{run['cosine']:.2f}",
+             f"{run['eq_9']:.2f} of {run['eq_9_at_chance']:.2f}", f"{run['changed_by_random_relations']:.0%}",
+             _points(run, "accuracy")]
+            for run in runs
+        )  # fmt: skip
+        settings = ["`centre_updates`", "`relation_values`", "τ1", "γ"]  # noqa: RUF001
+        return _table([*settings, "Cosine", "Eq 9, and at chance", "Changed by random relations", "Accuracy"], rows)
+
+    def speed(self) -> str:
+        return f"\n\n{speed_table(_measured('speed/cpu'))}\n"
+
+    def training_speed(self) -> str:
+        record = _measured("speed/training")
+        return f"{record['ratios']['ours']:.1f} times as fast ({record['aspects']} aspects, {record['device']}, fp32)"
 
 
 def _hardware(about: dict[str, Any]) -> str:
@@ -64,20 +167,13 @@ def _hardware(about: dict[str, Any]) -> str:
 
 
 def render_pages() -> dict[Path, str]:
-    pages = Environment(
-        loader=FileSystemLoader(RESULTS / "pages"),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    values = {
-        "c": Cells(Results(sorted((RESULTS / RECORDS).rglob("*.json")))),
-        "published": tomllib.loads((RESULTS / "published.toml").read_text(encoding="utf-8")),
-        "timing": lambda name: json.loads((RESULTS / "speed" / f"{name}.json").read_text(encoding="utf-8")),
-        "speed_table": speed_table,
-        "card_record": lambda name: read_record_file(ROOT / "model_cards" / f"{name}.json"),
-    }
-    return {ROOT / "docs" / name: pages.get_template(name).render(values) for name in pages.list_templates()}
+    figures, calls = Figures(), Environment(undefined=StrictUndefined)
+
+    def filled(mark: re.Match[str]) -> str:
+        return f"{mark[1]}{calls.compile_expression(f'figures.{mark[2]}', undefined_to_none=False)(figures=figures)}{mark[3]}"
+
+    pages = {path: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
+    return {path: _MARKED.sub(filled, text) for path, text in pages.items() if _MARKED.search(text)}
 
 
 if __name__ == "__main__":
