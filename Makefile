@@ -55,6 +55,5 @@ include release.mk
 .venv-xla/.installed:
 	$(PYTHON) -m venv .venv-xla
 	.venv-xla/bin/python -m pip install --quiet --no-compile \
-		torch==2.9.0 torch-xla==2.9.0 transformers==5.27.1 accelerate==1.16.0 scikit-learn typer rich jinja2 \
-		platformdirs charset-normalizer
+		torch==2.9.0 torch-xla==2.9.0 transformers==5.27.1 accelerate==1.16.0 scikit-learn typer rich jinja2
 	touch $@

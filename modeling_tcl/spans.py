@@ -94,7 +94,7 @@ def without_stray_marks(text: str, span: CharSpan) -> CharSpan:
         start += 1
     while start < end and not (_is_letter(text, end - 1) or _IS_SUFFIX(text[start:end]) or is_paired(end - 1)):
         end -= 1
-    return start, end
+    return span if (start, end) == span else without_stray_marks(text, (start, end))  # a mark may have lost its partner
 
 
 def is_same_term(mention: str, term: str) -> bool:

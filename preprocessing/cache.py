@@ -2,17 +2,19 @@
 
 import hashlib
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from platformdirs import user_cache_path
 
 import modeling_tcl
 
 
 def cache_folder(name: str) -> Path:
+    from platformdirs import user_cache_path  # a host that trains from saved features may lack it
+
     root = os.environ.get("TCL_ABSA_CACHE") or user_cache_path("tcl-absa", appauthor=False)
     folder = Path(root).expanduser() / name
     folder.mkdir(parents=True, exist_ok=True)
@@ -21,12 +23,12 @@ def cache_folder(name: str) -> Path:
 
 @contextmanager
 def sole_writer(*paths: Path | None) -> Iterator[None]:
-    """Refuse at once if another run is writing one of these. The locks are in the cache, so they litter no folder."""
+    """Refuse at once if another run is writing one of these. The locks are among the temporary files."""
     with ExitStack() as locks:
         for path in filter(None, paths):
-            name = hashlib.sha256(os.fsencode(os.path.normcase(path.resolve()))).hexdigest()
+            name = hashlib.sha256(os.fsencode(os.path.normcase(f"{Path.home()} {path.resolve()}"))).hexdigest()
             try:
-                locks.enter_context(FileLock(cache_folder("locks") / name, timeout=0))
+                locks.enter_context(FileLock(Path(tempfile.gettempdir(), f"tcl-absa-{name[:24]}.lock"), timeout=0))
             except Timeout as error:
                 raise FileExistsError(f"Another run is writing {path}. Wait for it, or choose another name.") from error
         yield

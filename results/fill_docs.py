@@ -170,7 +170,8 @@ def render_pages() -> dict[Path, str]:
     figures, calls = Figures(), Environment(undefined=StrictUndefined)
 
     def filled(mark: re.Match[str]) -> str:
-        return f"{mark[1]}{calls.compile_expression(f'figures.{mark[2]}', undefined_to_none=False)(figures=figures)}{mark[3]}"
+        call = calls.compile_expression(f"figures.{mark[2]}", undefined_to_none=False)
+        return f"{mark[1]}{call(figures=figures)}{mark[3]}"
 
     pages = {path: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
     return {path: _MARKED.sub(filled, text) for path, text in pages.items() if _MARKED.search(text)}

@@ -3,8 +3,6 @@
 import codecs
 from pathlib import Path
 
-from charset_normalizer import from_path
-
 UTF8 = "utf-8-sig"
 # Among all code pages, the library takes short Western files for Central European ones, and misreads their accents.
 _CANDIDATES = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
@@ -41,6 +39,8 @@ def detect_encoding(path: Path, named: str | None = None) -> str:
     line, is_wide = _first_bad_line(path, encoding), named is None and head.count(0) > len(head) // 8
     if line is None and not is_wide:
         return encoding
+    from charset_normalizer import from_path
+
     is_other = named is None and (is_wide or not _has_utf8_accents(path))
     if is_other and (best := from_path(path, cp_isolation=_CANDIDATES, preemptive_behaviour=False).best()):
         return best.encoding

@@ -6,8 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 import modeling_tcl
 
 from ..console import say
@@ -24,6 +22,8 @@ def is_ready(name: str | Path) -> bool:
 
 def merged_path(name: str) -> Path:
     """It changes with the weights, whose hash is in the record, and with the code that a checkpoint carries."""
+    from platformdirs import user_cache_path
+
     files = [*(PACKED / name).glob("*.json"), *Path(modeling_tcl.__file__).parent.glob("*.py")]
     digest = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files, key=lambda file: file.name)))
     root = Path(os.environ.get("TCL_ABSA_CACHE") or user_cache_path("tcl-absa", appauthor=False)).expanduser()

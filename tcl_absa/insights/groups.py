@@ -17,7 +17,7 @@ _DATE_SHAPE = re.compile(
     r"(?:[ T,]+\d\d?:\d\d.*)?",
     re.IGNORECASE,
 )
-_DATE_SHARE = 0.9  # of a column's filled cells
+_DATE_SHARE = 0.6  # of a column's distinct values
 _PERIODS = ((21, "%Y-%m-%d"), (3 * 366, "%Y-%m"))  # up to this many days; beyond, years
 
 

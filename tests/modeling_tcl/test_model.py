@@ -223,8 +223,8 @@ def test_a_baseline_is_a_class_of_its_own_that_reloads(build, kind, baseline, tm
 def test_a_data_parallel_replica_runs(build):
     """`replicate` leaves a module's weights as plain attributes, so `parameters()` is empty."""
     model, batch = build("shared")
-    model.static_shapes = True
+    model.train().static_shapes = True
     for module in model.modules():
         weights, module._parameters = module._parameters, {}
         vars(module).update(weights)
-    assert model.train()(**batch, labels=LABELS, span_tags=batch["input_ids"] % 3).loss.isfinite()
+    assert model(**batch, labels=LABELS, span_tags=batch["input_ids"] % 3).loss.isfinite()

@@ -115,7 +115,7 @@ HEADER = "text,aspect,label\n"
         ("a.csv", HEADER, "holds no labelled aspect"),
         ("a.csv", "", "is empty"),
         ("a.docx", "x", "can't read .docx"),
-        ("a.xlsx", "x", "not a readable XLSX"),
+        ("a.xlsx", "x", "not a readable workbook"),
         ("a.parquet", "x", "not a readable Parquet"),
     ],
     ids=lambda value: str(value)[:25],

@@ -133,7 +133,7 @@ def text_column(path, content, **options):
         (",type,review\nx,Feedback,Nice pizza\ny,Other,Cold\n", ["Nice pizza", "Cold"], ""),
         ("verified_reviews,feedback\nGreat soup.,1\n", ["Great soup."], "'feedback' holds no words"),
         ("text,comment\n1,Great\n", ["Great"], ""),
-        ('Q1,comments\nAge,Tell us more\n"{""ImportId"":""QID1""}","{""ImportId"":""QID2""}"\n4,Fine\n', ["Fine"], "row 3"),
+        ('Q1,body\nAge,Say more\n"{""ImportId"":""QID1""}","{""ImportId"":""QID2""}"\n4,Fine\n', ["Fine"], "row 3"),
         ('id,review\n1,ok\n2,"bad food\n3,fine\n4,it is 15"\n', ["ok", "bad food\n3,fine\n4,it is 15"], "row 3 has a"),
     ],
 )  # fmt: skip

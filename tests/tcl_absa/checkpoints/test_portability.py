@@ -8,9 +8,9 @@ import sys
 import pytest
 import torch
 from huggingface_hub import ModelCard
-from tcl_absa.checkpoints.handler import EndpointHandler
 
 from modeling_tcl import TCLModel
+from modeling_tcl.handler import EndpointHandler
 from tcl_absa.checkpoints.loading import load_checkpoint
 from tcl_absa.training.recipes import Recipe, load_recipe
 from tests.support import ROOT, SENTENCE, run_python, without_modules

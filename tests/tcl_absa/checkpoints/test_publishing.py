@@ -45,7 +45,7 @@ def test_push_then_load_by_id_in_a_fresh_process(hub, checkpoint, cli, tmp_path)
         (folder / stray).write_bytes(b"\x80\x04.")
     cli("push", folder, "tcl", "--token", TOKEN)
     repo = hub.repos["me/tcl"]
-    assert repo["private"] and set(repo["files"]) == {path.name for path in checkpoint.iterdir()}
+    assert repo["private"] and set(repo["files"]) == {path.name for path in checkpoint.glob("*.*")}
     assert b'path = "me/tcl"' in repo["files"]["README.md"]
 
     code = without_modules("modeling_tcl", "tcl_absa") + LOAD

@@ -244,9 +244,9 @@ def test_a_second_run_on_one_output_is_refused(predict, cli, features, tmp_path)
 
 def test_a_long_review_can_be_written_by_sentence(predict, monkeypatch):
     monkeypatch.setattr("tcl_absa.prediction.files._WORDY_CHARS", 100)
-    rows = [["text"], [f"{TWO} {FILTHY}"], [""]]
+    rows = [["text"], [""], [f"{TWO} {FILTHY}"]]
     assert "--sentences" in predict(rows).err
-    *found, empty = predict(rows, "--sentences", "--overwrite").rows
+    empty, *found = predict(rows, "--sentences", "--overwrite").rows
     assert [row["text"] for row in found] == [TWO, TWO, FILTHY] and empty["status"] == "empty_text"
     assert all(row["text"][int(row["mention_start"]) : int(row["mention_end"])] == row["mention"] for row in found)
 
