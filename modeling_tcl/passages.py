@@ -57,7 +57,7 @@ def split_passages(text: str, sentence_starts: Iterable[int], keep_whole: Sequen
         previous_end = passages[-1][1] if passages else 0
         cuts_span = start < reach[bisect_left(whole, (previous_end, 0))]
         is_heading = bool(_HEADING.match(text[start:end][:60]))
-        in_list = in_list and not (has_context and text.count("\n", previous_end, start) > 1)
+        in_list = in_list and (text[previous_end - 1] == ":" or text.count("\n", previous_end, start) < 2)
         follows = bool(passages) and not has_context and _belongs_to(text[slice(*passages[-1])], text[start:end])
         continues, in_list = (in_list or follows) and not is_heading, in_list or is_heading
         has_context = cuts_span or continues

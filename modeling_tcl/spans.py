@@ -17,7 +17,7 @@ _QUOTES = '"\u201c\u201d'
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _IS_WORD_CHAR = re.compile(rf"(?![{_UNSPACED}])[\w\u0300-\u036f]").match
 _PARTNERS = dict(zip('()[]""\u201c\u201d', ')(][""\u201d\u201c', strict=True))
-_IS_SUFFIX = re.compile(r"(?:\w[+#]+|\d[\"\u201d%°])$").search
+_IS_SUFFIX = re.compile(r"(?:\w[+#]+|\b\d+[\"\u201d%°])$").search
 _MARKED = re.compile(r"\[\[([^\[\]]*)\]\]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

@@ -28,6 +28,7 @@ class _Columns:
     ordinal: int | None = None
     opinions: int | None = None
     implicit: int | None = None
+    topic: int | None = None  # the `aspect` of an output, whose `mention` is taken for the aspect
     is_prediction: bool = False  # an output of `predict`
 
 
@@ -40,18 +41,23 @@ def _predicted_column(table: Table, name: str) -> int | None:
 
 
 def _find_columns(table: Table, options: ReadOptions) -> _Columns:
-    text = table.require("text", options.text_column)
     names = ("mention", "prediction", "mention_start", "mention_end")
     mention, prediction, start, end = (_predicted_column(table, name) for name in names)
     if prediction is not None and mention is not None:
+        own = {_predicted_column(table, name) for name in ("aspect", "mention", "opinions")}
+        given = replace(table, columns=["" if at in own else name for at, name in enumerate(table.columns)])
+        text = table.require("text", options.text_column) if options.text_column else given.require("text")
         label = table.require("label", options.label_column) if options.label_column else prediction
         table.notes.append(f"{table.name} is an output of predict: the labels are in {table.columns[label]!r}.")
         opinions, implicit = (_predicted_column(table, name) for name in ("opinions", "implicit"))
         if opinions is None or implicit is None:  # one alone is a column of the user's own
             opinions = implicit = None
         offsets = None if start is None or end is None else Offsets(table, (start, end))
-        return _Columns(text, mention, label, offsets, None, opinions, implicit, is_prediction=True)
+        return _Columns(
+            text, mention, label, offsets, None, opinions, implicit, _predicted_column(table, "aspect"), True
+        )
 
+    text = table.require("text", options.text_column)
     aspect = table.find("aspect", options.aspect_column)
     offsets = find_offsets(table, text, aspect, options.start_column, options.end_column)
     if aspect is None and offsets is None:
@@ -82,6 +88,16 @@ def _choose_span(
     return markers.plain, mentions[0] if mentions else None
 
 
+def _nearest(text: str, words: str, span: CharSpan) -> CharSpan | None:
+    """The occurrence of `words` with the fewest sentence ends, and then characters, between it and `span`."""
+
+    def distance(place: CharSpan) -> tuple[int, int]:
+        between = text[min(place[1], span[1]) : max(place[0], span[0])]
+        return sum(map(between.count, ".!?\n")), len(between)
+
+    return min(find_mentions(text, words), key=distance, default=None)
+
+
 def _corrected(text: str, span: CharSpan, cells: dict[str, str], where: str, counts: Counter[str]) -> Example:
     """A row of `predict`'s output. Nobody has checked that it found everything, so the example is not complete."""
     example = Example(text, complete=False, is_review=True)
@@ -93,8 +109,8 @@ def _corrected(text: str, span: CharSpan, cells: dict[str, str], where: str, cou
         return replace(example, triplets=(Triplet(None, span, label),))
     triplets = []
     for words in filter(str.strip, cells["opinions"].split(OPINION_SEPARATOR.strip())):
-        if places := find_mentions(text, words):
-            triplets.append(Triplet(span, min(places, key=lambda place: abs(place[0] - span[0])), label))
+        if place := _nearest(text, words, span):
+            triplets.append(Triplet(span, place, label))
         else:
             counts["opinions skipped because their words are not in their texts"] += 1
     return replace(example, spans=(Span(*span, label),), triplets=tuple(triplets))
@@ -122,8 +138,10 @@ def read_table(table: Table, options: ReadOptions) -> Corpus:
         names = ("aspect", "label", "ordinal", "opinions", "implicit")
         cells = {name: cell(row, getattr(columns, name)).strip() for name in names}
         given = columns.offsets.of(number, row) if columns.offsets else None
-        if struck & {(number, columns.aspect), (number, columns.label)}:
+        if struck & {(number, at) for at in (columns.aspect, columns.label, columns.topic)}:
             cells["label"] = ""
+        if cells["label"] and not (cells["aspect"] or given):
+            cells["aspect"] = cell(row, columns.topic).strip()
         if is_prediction and not (cells["aspect"] or given):
             corpus.counts["rows skipped because they have no mention"] += 1
             continue
@@ -134,6 +152,10 @@ def read_table(table: Table, options: ReadOptions) -> Corpus:
             corpus.counts["rows have no aspect and no label, and count as texts without aspects"] += 1
             corpus.examples.append(Example(text, is_review=True))
             continue
+        is_edited = is_prediction and given and not is_same_term(text[slice(*given)], cells["aspect"])
+        if given and is_edited and (moved := _nearest(text, cells["aspect"], given)):
+            corpus.counts["mentions no longer match their offsets, and were taken from the nearest place"] += 1
+            given = moved
         text, span = _choose_span(text, given, cells, where, corpus.counts)
         if span is None:
             at = f" at {given[0]}-{given[1]}" if given else ""

@@ -1,11 +1,13 @@
 """A text file's encoding: UTF-8, or what `charset-normalizer` finds, or what the user names."""
 
 import codecs
+import re
 from pathlib import Path
 
 UTF8 = "utf-8-sig"
 # Among all code pages, the library takes short Western files for Central European ones, and misreads their accents.
-_CANDIDATES = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
+_WIDE, _WESTERN = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"], ["cp1252"]
+_WORD_BEYOND_ASCII = re.compile(rb"[\xc0-\xff]{4}")  # without one, a few accents would pass for Cyrillic as well
 
 
 def _first_bad_line(path: Path, encoding: str) -> int | None:
@@ -37,12 +39,14 @@ def detect_encoding(path: Path, named: str | None = None) -> str:
     except LookupError as error:
         raise ValueError(f"{named!r} is no text encoding. --encoding takes names such as cp1250 or gbk.") from error
     line, is_wide = _first_bad_line(path, encoding), named is None and head.count(0) > len(head) // 8
+    is_wide = is_wide or (named is None and head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)))
     if line is None and not is_wide:
         return encoding
     from charset_normalizer import from_path
 
     is_other = named is None and (is_wide or not _has_utf8_accents(path))
-    if is_other and (best := from_path(path, cp_isolation=_CANDIDATES, preemptive_behaviour=False).best()):
+    candidates = _WIDE if is_wide else _WESTERN + ["cp1251"] * bool(_WORD_BEYOND_ASCII.search(path.read_bytes()))
+    if is_other and (best := from_path(path, threshold=1, cp_isolation=candidates, preemptive_behaviour=False).best()):
         return best.encoding
     raise ValueError(
         f"{path}, line {line or 1}: these bytes are not {named or 'UTF-8'} text. Save the file as UTF-8, or name its "

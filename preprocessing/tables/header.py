@@ -60,21 +60,15 @@ def find_header(rows: Iterable[NumberedRow], names: Collection[str]) -> Header:
 
     def is_data(at: int) -> bool:
         """A row such as `7, Feedback, ...` has a known name by chance."""
-        above = [
-            row for row in range(at) if _extent(grid[row]) >= _extent(grid[at]) > 1 and _looks_like_names(grid[row])
-        ]
-        if not _looks_like_names(grid[at]):
-            return bool(above)
-        # It looks like a header itself. But a header is directly above it, or its name comes again in its column.
-        places = [place for place, cell in enumerate(grid[at]) if column_key(cell) in keys]
-        others = (cells for row, cells in enumerate(grid) if row != at and cells != grid[at])
-        is_repeated = any(cells[place : place + 1] == [grid[at][place]] for cells in others for place in places)
-        return any(
-            (is_repeated or has_name(row))
-            and _extent(grid[row]) == _extent(grid[at])
-            and not any(map(_TITLE_SIGN.search, grid[row]))
-            for row in above
-        )
+        above = [row for row in range(at) if _extent(grid[row]) >= _extent(grid[at]) > 1]
+        if not _looks_like_names(grid[at]) and any(_looks_like_names(grid[row]) for row in above):
+            return True
+        return any(is_header(row) for row in above if _extent(grid[row]) == _extent(grid[at]))
+
+    def is_header(at: int) -> bool:
+        """Or else a title that happens to be as wide as the header, such as `Reviews, May 2026`."""
+        is_plain, is_wide = not any(map(_TITLE_SIGN.search, grid[at])), _extent(grid[at]) > 2
+        return (is_plain or is_wide) if has_name(at) else is_plain and is_wide and _looks_like_names(grid[at])
 
     def has_name(at: int) -> bool:
         return bool(keys.intersection(map(column_key, grid[at])))

@@ -130,7 +130,7 @@ class Table:
         if not any(filled[at] for at in named) and (len(sample) == SAMPLE_ROWS or len(self.columns) == 1 or not sample):
             return named  # its texts may come later
         prose = [at for at, texts in enumerate(filled) if 2 * sum(map(bool, map(_PROSE.search, texts))) > len(texts)]
-        if not prose:
+        if not (prose := [at for at in prose if self.columns[at]]):
             raise ValueError(
                 f"{self.name}: the column {self.columns[named[0]]!r} holds no words. "
                 f"Its columns are {self._listing()}. Name the one with the reviews with --text-column."

@@ -11,9 +11,10 @@ from preprocessing.tables.table import cell_text
 
 EMPTY = "(empty)"
 _YEAR_FIRST = re.compile(r"\d{4}\b")
-# A day, a month and a year. Left alone, the parser takes "5", "May" and "1.2.3" for dates too.
+# A day, a month and a year. Left alone, the parser takes "5", "May" and "5.2.10" for dates too.
 _DATE_SHAPE = re.compile(
-    r"(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:\d\d){1,2}|(?=.*[a-z]{3})(?=\D*\d+\D+\d\d)[\w ,./-]{6,30})"
+    r"(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/])\d\d?\2(?:\d\d){1,2}|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d"
+    r"|(?=.*[a-z]{3})(?=\D*\d+\D+\d\d)[\w ,./-]{6,30})"
     r"(?:[ T,]+\d\d?:\d\d.*)?",
     re.IGNORECASE,
 )

@@ -166,6 +166,7 @@ def _by_sentence(cells: list[Any], review: Review, text: int) -> Iterator[tuple[
     """Each mention as a review of its own sentence, from whose start its offsets then count."""
     for mention in review.mentions:
         start, end = min(mention.context[0], mention.mention_start), max(mention.context[1], mention.mention_end)
+        start, end = start - 2 * review.text.endswith("[[", 0, start), end + 2 * review.text.startswith("]]", end)
         moved = replace(mention, mention_start=mention.mention_start - start, mention_end=mention.mention_end - start)
         yield (
             [*cells[:text], review.text[start:end], *cells[text + 1 :]],

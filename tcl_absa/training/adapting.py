@@ -1,4 +1,4 @@
-"""Fine-tuning a model that finds opinions on a few rows, without losing what it knew.
+"""Fine-tuning a model that finds things on a few rows, without losing what it knew.
 
 A user's file says nothing of most words, and nothing of other domains. There, the model's own findings from before
 the run stand in as labels.
@@ -38,10 +38,11 @@ def filled_in(given: Example, found: Example) -> Example:
     if not given.complete_opinions:
         places = [(span.start, span.end) for span in spans]
         taken = [*places, *given.struck, *(each.opinion for each in triplets)]
+        settled = {each.aspect for each in triplets if each.aspect}  # the user has said what their opinions are
         for triplet in found.triplets:
             # The user may have drawn an aspect's ends elsewhere, or denied it.
             same = (place for place in places if triplet.aspect and not _is_clear(place, [triplet.aspect]))
-            if _is_clear(triplet.opinion, taken):
+            if _is_clear(triplet.opinion, taken) and triplet.aspect not in settled:
                 triplets += (replace(triplet, aspect=next(same, None)),)
     return replace(given, spans=spans, triplets=tuple(dict.fromkeys(triplets)), complete=True, complete_opinions=True)
 
@@ -63,8 +64,9 @@ def adapting_parts(
     keeps_labels = set(map(normalise_label, reader.labels)) <= set(map(normalise_label, labels))
     wanted = rehearsal * sum(len(example.text) for example in pooled(trains))
     known = without_overlap(map(Example, example_reviews()), held_out)
-    known = known[: bisect_left(list(accumulate(len(example.text) for example in known)), wanted) + 1]
-    say(f"So that it keeps what it knows, it also rehearses its own reading of {len(known)} built-in reviews.")
+    known = known[: bisect_left(list(accumulate(len(example.text) for example in known)), wanted) + bool(wanted)]
+    if known:
+        say(f"So that it keeps what it knows, it also rehearses its own reading of {len(known)} built-in reviews.")
 
     def found(examples: Sequence[Example]) -> list[Example]:
         reviews = read_in_chunks(reader, (Request(example.text) for example in examples))
@@ -76,4 +78,4 @@ def adapting_parts(
         partial = [each for each in examples if not (each.complete and each.complete_opinions)]
         whole = [each for each in examples if each.complete and each.complete_opinions]
         parts[name] = [*whole, *map(filled_in, partial, found(partial))]
-    return parts | {REHEARSAL: found(known)}
+    return parts | ({REHEARSAL: found(known)} if known else {})

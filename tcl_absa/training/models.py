@@ -10,7 +10,6 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 
 from modeling_tcl import TCLConfig, TCLModel, TCLTokenizer
-from modeling_tcl.tagging import OUTSIDE
 from preprocessing.feature_files import Features
 from preprocessing.labels import normalise_label
 
@@ -66,7 +65,7 @@ def check_recipe_fits(recipe: Recipe, made_with: dict[str, Any], *, weights: boo
 
 def build_model(recipe: Recipe, features: Features, start: Checkpoint | None) -> TCLModel:
     settings = {**recipe.model, "id2label": dict(enumerate(features.labels))}
-    is_taught = settings["span_weight"] > 0 and any(OUTSIDE in row["span_tags"] for row in features.train)
+    is_taught = settings["span_weight"] > 0 and any(row["complete"] for row in features.train)
     has_opinions = any(row.get("opinions") for row in features.train)
     if settings["finds_opinions"] and not (has_opinions or (start and start.model.config.finds_opinions)):
         raise ValueError("The recipe has finds_opinions, but the data marks no opinions. Add a set that does.")

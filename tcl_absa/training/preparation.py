@@ -1,6 +1,7 @@
 """From the data that a user names to the features that training reads."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from modeling_tcl.batching import Row
@@ -42,8 +43,10 @@ def prepare_features(choice: DataChoice, recipe: Recipe, start: Checkpoint | Non
         say("Training uses the supplied parses. Raw text is parsed by spaCy, whose trees and labels may differ.")
     tokenizer, vectors = (start.tokenizer, None) if start else new_tokenizer(recipe, [*train, *held_out], data)
     opinions = recipe.model["finds_opinions"]
-    if start is not None and recipe.rehearsal and start.model.config.finds_opinions:
+    if start is not None and start.model.config.finds_aspects and (opinions or any(each.struck for each in train)):
         trains = adapting_parts(trains, held_out, start, labels, recipe.rehearsal)
+        if not choice.options.partly_labelled:  # for the scores before and after, a corrected output is the truth
+            dev = [replace(each, complete=True) for each in dev]
 
     def rows(parts: Parts) -> list[Row]:
         made = (feature_rows(part, tokenizer, labels, name, opinions=opinions) for name, part in parts.items() if part)

@@ -62,6 +62,7 @@ def test_marked_spans_map_both_ways(parts):
         ["battery", "\nscreen"],
         ["The soup? Cold.", '"Bad tea," I said.'],
         ["It came on Monday.", "\nPros:\n- light\n- cheap", "\nCons:\n- battery\n- screen\n- keys", "\n\nI kept one."],
+        ["Pros: it is cheap", "\n\nThe battery died.", "The screen cracked."],
         ["Pros: the size. The price is low.", "Cons: the lid. The cord."],
         ["Good soup", "\nBad tea, as hard-wrapped\ntext goes on."],
     ],
@@ -120,7 +121,14 @@ def test_a_sure_opinion_with_unsure_ends_is_kept_and_an_unsure_one_is_not():
 
 @pytest.mark.parametrize(
     ("found", "kept"),
-    [('soup"', "soup"), ('"soup"', "soup"), ("(wifi),", "wifi"), ("pizza❤️", "pizza"), ("- tea...", "tea")]
+    [
+        ('soup"', "soup"),
+        ('PS5"', "PS5"),
+        ('"soup"', "soup"),
+        ("(wifi),", "wifi"),
+        ("pizza❤️", "pizza"),
+        ("- tea...", "tea"),
+    ]
     + [(whole, whole) for whole in ("C++", '4.5"', "$5 fee", "fish (cod)", '"hot" soup', "100%", "cafe\u0301")],
 )
 def test_a_found_span_loses_only_stray_marks(found, kept):

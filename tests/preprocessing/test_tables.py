@@ -130,6 +130,7 @@ def text_column(path, content, **options):
     ("content", "texts", "note"),
     [
         ("name,type,review\nBob,Comment,Nice pizza\nCy,Comment,Good wine\n", ["Nice pizza", "Good wine"], ""),
+        ("name,type,review,Plan 2024\nBob,Comment,Nice pizza,a\nCy,Other,Cold,b\n", ["Nice pizza", "Cold"], ""),
         (",type,review\nx,Feedback,Nice pizza\ny,Other,Cold\n", ["Nice pizza", "Cold"], ""),
         ("verified_reviews,feedback\nGreat soup.,1\n", ["Great soup."], "'feedback' holds no words"),
         ("text,comment\n1,Great\n", ["Great"], ""),
@@ -151,6 +152,8 @@ def test_an_ordinary_review_of_several_lines_gets_no_warning_and_a_wordless_file
 def test_other_encodings_are_found_or_named(tmp_path):
     russian = [["review"], ["Очень вкусный суп и вежливый официант"]]
     assert rows(write_csv(tmp_path / "a.csv", russian, "cp1251")) == russian
+    western = [["review"], *[["Plain words, many of them."]] * 900, ["The café cost £5"], *[["More."]] * 300]
+    assert rows(write_csv(tmp_path / "a.csv", western, "cp1252")) == western
     path = write_csv(tmp_path / "b.csv", [["review"], ["Dobrý oběd"]], "cp1250")
     assert next(open_table(path, header_names=["review"], encoding="cp1250").rows())[1] == ["Dobrý oběd"]
     with pytest.raises(ValueError, match="no text encoding"):
@@ -254,3 +257,22 @@ def test_writers_keep_to_their_formats(tmp_path):
     assert (tmp_path / "a.jsonl").read_text() == '{"a": {"x": [null]}}\n'
     with pytest.raises(ValueError, match="16,384"):
         write_rows(tmp_path / "b.xlsx", columns * 6000, [])
+
+
+def test_corrections_as_people_make_them(tmp_path):
+    text = "The fish soup was good. Service was good."
+    header = [
+        "remarks",
+        "feedback",
+        "aspect",
+        "mention",
+        "mention_start",
+        "mention_end",
+        "prediction",
+        "opinions",
+        "implicit",
+    ]
+    edited = [text, 1, "soup", "fish soup", 9, 13, "positive", "was good", "FALSE"]
+    added = [text, 1, "Service", "", "", "", "positive", "was good", ""]
+    (example,) = read_labelled(write_csv(tmp_path / "a.csv", [header, edited, added])).examples
+    assert [(each.aspect, each.opinion) for each in example.triplets] == [((4, 13), (14, 22)), ((24, 31), (32, 40))]

@@ -14,7 +14,7 @@ from tcl_absa.insights.groups import grouper
         (["3/10/2023", "4/12/2023"], "day-first", ["2023-10", "2023-12"]),
         (["May 1, 2026", datetime(2026, 5, 2, 9)], None, ["2026-05-01", "2026-05-02"]),
         (["2015-05-01", "2026-05-01T10:00:00Z"], None, ["2015", "2026"]),
-        (["5", "May", "1.2.3", "Shop 12"], None, ["5", "May", "1.2.3", "Shop 12"]),
+        (["5.2.10", "5.3.11", "May"], None, ["5.2.10", "5.3.11", "May"]),
     ],
 )
 def test_dates_go_by_periods_that_fit_their_span(cells, order, groups):

@@ -14,7 +14,10 @@ from preprocessing.cache import sole_writer
 from preprocessing.readers import read_labelled
 from preprocessing.tables import open_table, writers
 from preprocessing.tables.table import cell_text, unguard_formula
-from tcl_absa.checkpoints.loading import read_record
+from tcl_absa.checkpoints.loading import load_checkpoint, read_record
+from tcl_absa.training.data_choice import DataChoice
+from tcl_absa.training.models import checkpoint_recipe
+from tcl_absa.training.preparation import prepare_features
 from tests.support import ROOT, SENTENCE, read_csv, sample_examples, write_csv, write_xlsx
 
 TWO, FILTHY = "Great view, terrible service.", "The bathroom was filthy."
@@ -267,3 +270,12 @@ def test_control_codes_reach_neither_the_terminal_nor_the_report(predict, tmp_pa
     source = write_csv(tmp_path / "a\x1b[2J.csv", [["title"], ["id", "text"], [1, f"\x1b[2J\x07{FILTHY}"]])
     log = predict(source, "--report", tmp_path / "r.html").err
     assert r"a\x1b[2J.csv" in log and not {"\x1b", "\x07"} & set(log + (tmp_path / "r.html").read_text())
+
+
+def test_a_struck_mention_teaches_an_older_checkpoint_without_unteaching_the_other_words(predict, checkpoint, tmp_path):
+    rows = predict([["text"], *([example.text] for example in sample_examples()[:70])]).rows
+    next(row for row in rows if row["mention"])["prediction"] = ""
+    corrected = write_csv(tmp_path / "fixed.csv", [rows[0], *(row.values() for row in rows)])
+    start = load_checkpoint(checkpoint)
+    train = prepare_features(DataChoice(files={"train": corrected}), checkpoint_recipe(start), start).train
+    assert all(row["complete"] and min(row["span_tags"][1:-1]) == 0 for row in train)
