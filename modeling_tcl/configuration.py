@@ -38,6 +38,7 @@ class TCLConfig(PretrainedConfig):
         finds_aspects: Adds the span-tagging head (not in the paper). Needs "shared".
         finds_opinions: Adds the heads that tag opinions and link them to aspects (not in the paper).
         aspect_threshold, opinion_threshold: With `finds_opinions`, the least probability of a span that is reported.
+        bare_aspect_threshold: The same for an aspect that no opinion is about, which is often part of a plain fact.
         orthogonal_weight, syn_sem_weight, sem_syn_weight, key_phrase_weight: α, β, β and γ of Eq 19.
         key_phrase_temperature, syn_sem_temperature, sem_syn_temperature: τ1, τ2 and τ3.
         calibration_temperature: Divides the logits outside training. Training sets it back to 1.
@@ -77,6 +78,7 @@ class TCLConfig(PretrainedConfig):
         finds_opinions: bool = False,
         aspect_threshold: float = 0.35,
         opinion_threshold: float = 0.25,
+        bare_aspect_threshold: float = 0.0,
         label_smoothing: float = 0.0,
         cross_entropy_weight: float = 1.0,
         orthogonal_weight: float = 0.1,
@@ -125,6 +127,7 @@ class TCLConfig(PretrainedConfig):
         self.finds_opinions = finds_opinions
         self.aspect_threshold = aspect_threshold
         self.opinion_threshold = opinion_threshold
+        self.bare_aspect_threshold = bare_aspect_threshold
         self.label_smoothing = label_smoothing
         self.cross_entropy_weight = cross_entropy_weight
         self.orthogonal_weight = orthogonal_weight

@@ -9,6 +9,7 @@ import torch
 
 from .batching import ENCODE_FIELDS, JUDGE_FIELDS, Row, Shape, collate, pick, run_in_batches, shape_of, to_device
 from .model import TCLModel
+from .passages import is_one_item
 from .spans import CharSpan, touched
 from .tagging import find_aspects, find_opinions
 
@@ -16,10 +17,10 @@ Result = TypeVar("Result")
 
 
 class Found(NamedTuple):
-    """The spans in a row's text. Each is None if the model has no head for it."""
+    """The spans in a row's text, with their probabilities. Each is None if the model has no head for it."""
 
-    aspects: list[CharSpan] | None
-    opinions: list[CharSpan] | None
+    aspects: dict[CharSpan, float] | None
+    opinions: dict[CharSpan, float] | None
 
 
 @dataclass
@@ -74,7 +75,7 @@ class Runner:
         return self.model.encode(**self._batch(rows, ENCODE_FIELDS))
 
     def find(self, piece_states: torch.Tensor, rows: Sequence[Row]) -> list[Found]:
-        def spans(head: Any, decode: Callable[..., list[CharSpan]]) -> Sequence[list[CharSpan] | None]:
+        def spans(head: Any, decode: Callable[..., dict[CharSpan, float]]) -> Sequence[dict[CharSpan, float] | None]:
             if head is None:
                 return [None] * len(rows)
             tags = head(piece_states).float().softmax(dim=-1).cpu().tolist()
@@ -93,8 +94,13 @@ class Runner:
             aspects = range(first, first := first + len(row["relation_ids"]))
             words = {opinion: touched(row["words"], opinion) for opinion in own.opinions or ()}
             links = [
-                [opinion for opinion, inside in words.items() if sum(link_logits[aspect][at] for at in inside) > 0]
-                for aspect in aspects
+                [
+                    opinion
+                    for opinion, inside in words.items()
+                    if sum(link_logits[aspect][at] for at in inside) > 0
+                    and is_one_item(row["text"], row["words"][mask.index(1)][0], opinion[0])
+                ]
+                for aspect, mask in zip(aspects, row["aspect_mask"], strict=True)
             ]
             results.append(RowResult(logits[aspects.start : aspects.stop], links, own))
         return results

@@ -68,6 +68,12 @@ def split_passages(text: str, sentence_starts: Iterable[int], keep_whole: Sequen
     return passages
 
 
+def is_one_item(passage: str, one: int, other: int) -> bool:
+    """False for two places on different lines of a list, where an opinion is not about the other line's aspect."""
+    is_list = _HEADING.match(passage[:60].partition("\n")[0].rstrip())
+    return not (is_list and "\n" in passage[min(one, other) : max(one, other)])
+
+
 def _trim(text: str, start: int, end: int) -> CharSpan:
     part = text[start:end]
     start += len(part) - len(part.lstrip())

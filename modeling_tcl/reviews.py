@@ -174,19 +174,23 @@ class ReviewReader:
         piece_states = self.runner.encode(rows)
         found = self.runner.find(piece_states, rows)
 
-        def judge(roots: Sequence[list[CharSpan] | None]) -> list[dict[CharSpan, Verdict]]:
+        def judge(roots: Sequence[list[CharSpan]]) -> list[dict[CharSpan, Verdict]]:
             """Only texts with a root are parsed."""
             judged: list[dict[CharSpan, Verdict]] = [{} for _ in rows]
             if kept := [at for at, spans in enumerate(roots) if spans]:
                 for at in kept:
-                    passages[at].spans = roots[at] or []
+                    passages[at].spans = roots[at]
                 made = [row for (row,) in featurizer.rows([passages[at] for at in kept], key_phrases=False)]
                 results = self.runner.judge(piece_states[kept], made, [found[at] for at in kept])
                 for at, result in zip(kept, results, strict=True):
                     judged[at] = dict(zip(passages[at].spans, _verdicts(result), strict=True))
             return judged
 
-        named = judge([each.aspects for each in found])
+        named = judge([list(each.aspects or ()) for each in found])
+        for own, each in zip(named, found, strict=True):
+            for span, probability in (each.aspects or {}).items():
+                if not own[span].opinions and probability < self.model.config.bare_aspect_threshold:
+                    del own[span]
         taken = [{*own, *(span for verdict in own.values() for span in verdict.opinions)} for own in named]
         alone = judge([sorted(set(each.opinions or ()) - used) for each, used in zip(found, taken, strict=True)])
         return [

@@ -97,8 +97,8 @@ def tag_opinions(
 
 def likely_spans(
     text: str, offsets: Sequence[CharSpan], after_outside: Tags, after_inside: Tags, threshold: float
-) -> list[CharSpan]:
-    """The spans of whole words whose probability reaches `threshold`. Of two that overlap, the likelier is kept.
+) -> dict[CharSpan, float]:
+    """The spans of whole words whose probability reaches `threshold`, with it. Of two that overlap, the likelier wins.
 
     The tags form a Markov chain, which is read at each word's first piece. A stretch that is surely in some span, but
     whose ends are in doubt, gets its likeliest span all the same.
@@ -128,23 +128,23 @@ def likely_spans(
             last += 1
             reached *= goes_on[last]
 
-    spans: list[CharSpan] = []
+    spans: dict[CharSpan, float] = {}
     taken: set[int] = set()
-    for _, first, last in sorted(candidates):
+    for rank, first, last in sorted(candidates):
         if taken.isdisjoint(range(first, last + 1)):
             taken.update(range(first, last + 1))
-            start, end = bounds[first][0], bounds[last][1]
-            spans.append((end - len(text[start:end].lstrip()), end))
-    return _tidied(text, sorted(spans))
+            spans |= dict.fromkeys(_tidied(text, [(bounds[first][0], bounds[last][1])]), -rank)
+    return dict(sorted(spans.items()))
 
 
-def find_aspects(text: str, offsets: Sequence[CharSpan], tags: Tags, config: Any) -> list[CharSpan]:
+def find_aspects(text: str, offsets: Sequence[CharSpan], tags: Tags, config: Any) -> dict[CharSpan, float]:
+    """Each with its probability; 1 for a model without opinions, which has no thresholds."""
     if config.finds_opinions:
         return likely_spans(text, offsets, tags, tags, config.aspect_threshold)
-    return decode_spans(text, offsets, tags)
+    return dict.fromkeys(decode_spans(text, offsets, tags), 1.0)
 
 
-def find_opinions(text: str, offsets: Sequence[CharSpan], tags: Sequence[Tags], config: Any) -> list[CharSpan]:
+def find_opinions(text: str, offsets: Sequence[CharSpan], tags: Sequence[Tags], config: Any) -> dict[CharSpan, float]:
     """`tags` is [pieces, states, tags]."""
     after_outside, after_inside = ([piece[state] for piece in tags] for state in range(2))
     return likely_spans(text, offsets, after_outside, after_inside, config.opinion_threshold)

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from .table import NumberedRow, Table, cell_text, column_key
 
 SEARCH_ROWS = 50
-_TITLE_SIGN = re.compile(r"\d{4}|\d[-/.]\d|:\s*$")
 _NO_LETTERS = re.compile(r"[\W\d_]+")
 
 
@@ -40,6 +39,10 @@ def _extent(cells: Sequence[str]) -> int:
     return max((place for place, cell in enumerate(cells, 1) if cell.strip()), default=0)
 
 
+def _mean_words(rows: Sequence[Sequence[str]], place: int) -> float:
+    return sum(len(cells[place].split()) for cells in rows if place < len(cells)) / max(len(rows), 1)
+
+
 def _looks_like_names(cells: Sequence[str]) -> bool:
     return not any(_NO_LETTERS.fullmatch(cell) or len(cell.split()) > 4 or cell.endswith((".", "!")) for cell in cells)
 
@@ -63,12 +66,13 @@ def find_header(rows: Iterable[NumberedRow], names: Collection[str]) -> Header:
         above = [row for row in range(at) if _extent(grid[row]) >= _extent(grid[at]) > 1]
         if not _looks_like_names(grid[at]) and any(_looks_like_names(grid[row]) for row in above):
             return True
-        return any(is_header(row) for row in above if _extent(grid[row]) == _extent(grid[at]))
-
-    def is_header(at: int) -> bool:
-        """Or else a title that happens to be as wide as the header, such as `Reviews, May 2026`."""
-        is_plain, is_wide = not any(map(_TITLE_SIGN.search, grid[at])), _extent(grid[at]) > 2
-        return (is_plain or is_wide) if has_name(at) else is_plain and is_wide and _looks_like_names(grid[at])
+        if not any(_extent(grid[row]) == _extent(grid[at]) for row in above):
+            return False
+        # Under a header's name come reviews. Under a data cell come single words, and the reviews are elsewhere.
+        named = [place for place, cell in enumerate(grid[at]) if column_key(cell) in keys]
+        others = (place for place in range(len(grid[at])) if place not in named)
+        own = max(_mean_words(grid[at + 1 :], place) for place in named)
+        return own <= 1 and any(_mean_words(grid[at:], place) >= 1.5 for place in others)
 
     def has_name(at: int) -> bool:
         return bool(keys.intersection(map(column_key, grid[at])))

@@ -175,7 +175,8 @@ class Loop:
         self.accelerator.log({f"dev/{name}": value for name, value in dev.items()}, step=progress.step)
         self._tick()
         left = progress.seconds / progress.step * (len(self.steps) - progress.step) / 60
-        say(f"Epoch {epoch}/{len(self.plan)}: loss {losses['total']:.3f}; dev {describe(dev)}; {left:.1f} min left")
+        where = "training" if "dev_is_train" in self.features.data else "dev"
+        say(f"Epoch {epoch}/{len(self.plan)}: loss {losses['total']:.3f}; {where} {describe(dev)}; {left:.1f} min left")
 
     def keep_something(self) -> None:
         """After a stop, make `best` the weights as they are, unless dev has chosen an epoch."""

@@ -21,6 +21,7 @@ from .recipes import MODEL_DEFAULTS, Recipe, load_recipe
 
 # Settings that the weights or the tokenizer have built in.
 FEATURE_SETTINGS = ("encoding", "parser", "vectors", "max_length", "pos_size", "distance_size")
+_ADAPTED = "-adapted"
 _WEIGHT_SETTINGS = (
     "encoder", "hidden_size", "attention_size", "relation_size", "num_biaffine_layers", "relation_role", "residual",
     "scale_biaffine", "baseline", "centre_updates", "relation_values",
@@ -41,7 +42,9 @@ def checkpoint_recipe(start: Checkpoint) -> Recipe:
     own = {name: getattr(config, name) for name in MODEL_DEFAULTS}
     if config.finds_opinions:
         adapting = tomllib.loads(Path(__file__).with_name("adapting.toml").read_text(encoding="utf-8"))
-        return replace(recipe.changed({**own, **adapting}), sampling={})
+        return replace(
+            recipe.changed({**own, **adapting}), sampling={}, name=f"{recipe.name.removesuffix(_ADAPTED)}{_ADAPTED}"
+        )
     # The first run's --epochs says nothing about how many steps a new, smaller file needs.
     return for_fine_tuning(recipe).changed({**own, "min_steps": recipe.min_steps or load_recipe("base").min_steps})
 

@@ -17,7 +17,7 @@ from ..checkpoints.saving import CARD_FILE
 from .adapters import ADAPTER_SUFFIX
 from .recipes import load_recipe
 
-_DECODING = ("aspect_threshold", "opinion_threshold")
+_DECODING = ("aspect_threshold", "opinion_threshold", "bare_aspect_threshold")
 
 
 def pack_model(checkpoint: str, name: str) -> None:

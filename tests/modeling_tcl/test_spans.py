@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from modeling_tcl.passages import split_passages
+from modeling_tcl.passages import is_one_item, split_passages
 from modeling_tcl.spans import Markers, find_any_mentions, find_mentions, without_stray_marks
 from modeling_tcl.tagging import IGNORED, NUM_TAGS, decode_spans, likely_spans, tag_opinions, tag_pieces
 
@@ -110,12 +110,12 @@ def test_opinion_tags_decode_to_the_spans_that_made_them(tokenizers, kind, words
         tags = [target % NUM_TAGS if target // NUM_TAGS == state else 0 for target in targets]
         return [[float(tag == each) for each in range(NUM_TAGS)] for tag in tags]
 
-    assert likely_spans(markers.plain, offsets, certain(0), certain(1), 0.5) == markers.spans
+    assert list(likely_spans(markers.plain, offsets, certain(0), certain(1), 0.5)) == markers.spans
 
 
 def test_a_sure_opinion_with_unsure_ends_is_kept_and_an_unsure_one_is_not():
     offsets, out, maybe_on = [(0, 1), (2, 3), (4, 5)], [1.0, 0.0, 0.0], [0.6, 0.0, 0.4]
-    for begins, found in ((1.0, [(0, 1)]), (0.6, [])):
+    for begins, found in ((1.0, {(0, 1): 0.6}), (0.6, {})):
         assert likely_spans("a b c", offsets, [[1 - begins, begins, 0.0], out, out], [maybe_on] * 3, 0.7) == found
 
 
@@ -185,3 +185,8 @@ def test_thousands_of_terms_are_compiled_once():
     terms = [f"term{number}" for number in range(4200)]
     find_any_mentions("tea", terms)
     assert count_steps(lambda: find_any_mentions("soup", terms)) < 30 * len(terms)
+
+
+def test_a_lists_lines_are_apart_and_wrapped_lines_are_not():
+    assert not is_one_item("Pros:\n- battery\n- bright", 8, 18) and is_one_item("Pros:\n- bright screen", 8, 15)
+    assert is_one_item("The screen is\nbright", 4, 14)

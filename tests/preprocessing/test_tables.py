@@ -96,6 +96,10 @@ def test_the_formula_guard_is_reversible(text):
         ("Report:,Reviews\nid,review,stars\n1,a,5\n", [["id", "review", "stars"], ["1", "a", "5"]]),
         ("Reviews, May 2026\nid;review\n1;a, b\n", [["id", "review"], ["1", "a, b"]]),
         ('id, review\n1, "a, b"\n', [["id", "review"], ["1", "a, b"]]),
+        (
+            "a,b,Why come back to us?\nx,Review,Nice pizza\n",
+            [["a", "b", "Why come back to us?"], ["x", "Review", "Nice pizza"]],
+        ),
         ("Reviews\nid,note\n1,a\n", [["id", "note"], ["1", "a"]]),
         ("Reviews\n\nreview\na\n", [["review"], ["a"]]),
         ("id,type,note\n1,x,a\n2,Review,b\n", [["id", "type", "note"], ["1", "x", "a"], ["2", "Review", "b"]]),
@@ -131,6 +135,7 @@ def text_column(path, content, **options):
     [
         ("name,type,review\nBob,Comment,Nice pizza\nCy,Comment,Good wine\n", ["Nice pizza", "Good wine"], ""),
         ("name,type,review,Plan 2024\nBob,Comment,Nice pizza,a\nCy,Other,Cold,b\n", ["Nice pizza", "Cold"], ""),
+        ("Reviews,Acme Hotel,May 2026\nname,review,stars\nBob Li,Nice pizza here.,5\n", ["Nice pizza here."], "row 2"),
         (",type,review\nx,Feedback,Nice pizza\ny,Other,Cold\n", ["Nice pizza", "Cold"], ""),
         ("verified_reviews,feedback\nGreat soup.,1\n", ["Great soup."], "'feedback' holds no words"),
         ("text,comment\n1,Great\n", ["Great"], ""),

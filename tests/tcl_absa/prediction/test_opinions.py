@@ -112,9 +112,19 @@ def test_a_stopped_fine_tuning_leaves_a_model_and_can_go_on(judge, opinion_check
 
     from tests.support import run_cli
 
-    command = ["train", "--from", opinion_checkpoint, "--train", judge("out.csv"), "--output", tmp_path / "m"]
+    command = [
+        "train",
+        "--from",
+        opinion_checkpoint,
+        "--train",
+        judge("out.csv"),
+        "--epochs",
+        2,
+        "--output",
+        tmp_path / "m",
+    ]
     with monkeypatch.context() as patch:
         patch.setattr(Loop, "step", lambda loop, step=Loop.step: step(loop) or signal.raise_signal(signal.SIGINT))
         assert run_cli(*command)
     assert read_record(tmp_path / "m-stopped")["steps"] == 1 and Analyzer.from_pretrained(tmp_path / "m-stopped")(TWO)
-    assert "Resuming after step 1" in cli(*command, "--resume").err and len(read_record(tmp_path / "m")["history"]) < 10
+    assert "Resuming after step 1" in cli(*command, "--resume").err and len(read_record(tmp_path / "m")["history"]) == 2
