@@ -145,7 +145,7 @@ def test_an_ablation_that_changes_nothing_is_no_cell(name, idle):
     variants = [named_variant(each, ABLATIONS, "") for each in ABLATIONS]
     cells = Grid([name], ["lap14+arts-rest"], 1, variants).cells()
     assert {cell.variant.name for cell in cells} == {"full", *ABLATIONS} - {idle}
-    assert cells[0].recipe.model["key_phrase_weight"] == (0.7 if name == "paper-bert" else 0.1)
+    assert cells[0].recipe.model["key_phrase_weight"] == (0.7 if name == "paper-bert" else 0.01)
 
 
 def test_a_variant_can_change_several_settings():
