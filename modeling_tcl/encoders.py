@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from transformers import AutoModel, PreTrainedModel
+from transformers import __version__ as transformers_version
 
 from .aspect_tree import NUM_DISTANCES
 from .configuration import TCLConfig
@@ -25,6 +26,8 @@ def static_attention_mask(encoder: PreTrainedModel, attention_mask: Tensor) -> T
     """The additive mask, [batch, 1, pieces, pieces]. The encoder's own way to build it reads on the host."""
     if encoder.config.model_type not in PLAIN_MASK_ENCODERS:
         return attention_mask
+    if transformers_version.startswith("4."):  # there, these encoders take [batch, pieces, pieces] and make it additive
+        return attention_mask[:, None, :].expand(-1, attention_mask.shape[1], -1)
     dtype = encoder.get_input_embeddings().weight.dtype  # `encoder.dtype` fails in a DataParallel replica
     additive = (1 - attention_mask.to(dtype)) * torch.finfo(dtype).min
     return additive[:, None, None, :].expand(-1, 1, attention_mask.shape[1], -1)

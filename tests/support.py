@@ -1,6 +1,7 @@
 """Tiny models, small files and fresh processes for the tests."""
 
 import csv
+import json
 import os
 import subprocess
 import sys
@@ -111,15 +112,20 @@ def save_tiny_encoder(folder, kind):
     from tokenizers import pre_tokenizers
 
     texts = [example.text for example in sample_examples()]
+    source = Path(f"{folder}-vocabulary")  # transformers 4 and 5 both read these files; their constructors differ
+    source.mkdir()
     if kind == "bert":
         split = pre_tokenizers.BertPreTokenizer().pre_tokenize_str
         words = sorted({word for text in texts for word, _ in split(text.lower())} | {"cannot"})
         letters = [prefix + chr(code) for prefix in ("", "##") for code in range(33, 127)]
         pieces = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *words])
-        tokenizer = transformers.BertTokenizer(vocab={piece: index for index, piece in enumerate(pieces)})
+        (source / "vocab.txt").write_text("\n".join(pieces), encoding="utf-8")
+        tokenizer = transformers.BertTokenizerFast.from_pretrained(source)
     else:
         special = {token: index for index, token in enumerate(["<s>", "<pad>", "</s>", "<unk>", "<mask>"])}
-        tokenizer = transformers.RobertaTokenizer(vocab=special).train_new_from_iterator(texts, 700)
+        (source / "vocab.json").write_text(json.dumps(special))
+        (source / "merges.txt").write_text("#version: 0.2\n")
+        tokenizer = transformers.RobertaTokenizerFast.from_pretrained(source).train_new_from_iterator(texts, 700)
     sizes = {"hidden_size": 48, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
     config = transformers.AutoConfig.for_model(kind, vocab_size=len(tokenizer), max_position_embeddings=130, **sizes)
     torch.manual_seed(0)
