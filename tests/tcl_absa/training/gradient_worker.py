@@ -23,6 +23,8 @@ def measure(folder, static):
     for module in model.modules():
         if isinstance(module, torch.nn.Dropout):
             module.p = 0.0
+        if hasattr(module, "dropout_prob"):  # transformers 4's attention
+            module.dropout_prob = 0.0
     loop = Loop(make_accelerator("fp32", [], folder), model, features, recipe, 0, folder)
     two, one, none = ([n for n, row in enumerate(features.train) if len(row["labels"]) == k] for k in (2, 1, 0))
     # Two processes get 6 and 2 aspects, then 4 and none, then one of them gets no sentence at all.

@@ -14,6 +14,14 @@ from tests.support import ROOT, SENTENCE, read_csv, sample_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:Training without span tags", "ignore:.*pin_memory")
 
+_FIELDS = TrainingArguments.__dataclass_fields__  # transformers 5 renamed these two
+BY_LENGTH = (
+    {"group_by_length": True} if "group_by_length" in _FIELDS else {"train_sampling_strategy": "group_by_length"}
+)
+CHECKPOINTING = {
+    "activation_checkpointing" if "activation_checkpointing" in _FIELDS else "gradient_checkpointing": True
+}
+
 
 @pytest.fixture(autouse=True)
 def fresh_accelerate():
@@ -50,7 +58,7 @@ def trainer(checkpoint, tmp_path):
 
 
 def test_training_keeps_the_losses_on_freezes_the_head_and_saves(trainer, checkpoint, tmp_path):
-    run = trainer({"calibration_temperature": 2.0}, train_sampling_strategy="group_by_length", weight_decay=0.1)
+    run = trainer({"calibration_temperature": 2.0}, **BY_LENGTH, weight_decay=0.1)
     seen = []
     run.model.register_forward_hook(lambda module, inputs, output: seen.append(set(output.losses or ())))
     with pytest.warns(UserWarning, match="may go stale"):
@@ -79,9 +87,7 @@ def test_accumulation_and_activation_checkpointing_leave_the_step_as_it_is(train
     }
     whole = trainer(**common)
     whole.train()
-    halves = trainer(
-        **common, per_device_train_batch_size=4, gradient_accumulation_steps=2, activation_checkpointing=True
-    )
+    halves = trainer(**common, per_device_train_batch_size=4, gradient_accumulation_steps=2, **CHECKPOINTING)
     calls = []
     halves.model.encoder.encoder.layer[0].attention.register_forward_hook(lambda *_: calls.append(1))
     halves.train()
