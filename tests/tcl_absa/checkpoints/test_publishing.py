@@ -16,14 +16,14 @@ from tests.support import SENTENCE, loopback_server, run_python, without_modules
 
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
-    from huggingface_hub import hf_api
+    from huggingface_hub import file_download, hf_api
 
     state = SimpleNamespace(repos={}, drop=False)
     with loopback_server(make_handler(state)) as state.url:
         monkeypatch.setattr(constants, "ENDPOINT", state.url)
-        monkeypatch.setattr(
-            constants, "HUGGINGFACE_CO_URL_TEMPLATE", state.url + "/{repo_id}/resolve/{revision}/{filename}"
-        )
+        for module in (constants, file_download):  # before 1.0, the client copies it on import
+            template = state.url + "/{repo_id}/resolve/{revision}/{filename}"
+            monkeypatch.setattr(module, "HUGGINGFACE_CO_URL_TEMPLATE", template, raising=False)
         monkeypatch.setattr(hf_api.api, "endpoint", state.url)
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
