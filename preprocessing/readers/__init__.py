@@ -13,7 +13,7 @@ from ..tables.records import load_json, table_from_json
 from ..tables.table import SYNONYMS
 from .arts import is_arts, read_arts
 from .labelled_table import read_table
-from .opinions import has_opinion_lines, is_memd, read_memd, read_opinion_lines
+from .opinions import is_memd, is_opinion_line, read_memd, read_opinion_lines
 from .preparsed import is_preparsed, read_preparsed
 from .semeval import read_semeval
 from .three_line import PLACEHOLDER, read_three_line
@@ -25,15 +25,12 @@ def read_labelled(path: Path, options: ReadOptions | None = None) -> Corpus:
     check_readable(path)
     suffix, encoding = path.suffix.lower(), options.encoding
     header_names = [options.text_column] if options.text_column else SYNONYMS["text"]
+    first_line = read_text(path, encoding).lstrip().partition("\n")[0] if suffix == ".txt" else ""
     if suffix == ".xml":
         corpus = read_semeval(path, options)
-    elif suffix == ".txt" and has_opinion_lines(read_text(path, encoding)):
+    elif is_opinion_line(first_line):
         corpus = read_opinion_lines(path, encoding)
-    elif (
-        suffix == ".txt"
-        and PLACEHOLDER not in read_text(path, encoding).lstrip().partition("\n")[0]
-        and has_header(path, header_names, encoding)
-    ):
+    elif suffix == ".txt" and PLACEHOLDER not in first_line and has_header(path, header_names, encoding):
         corpus = read_table(open_delimited(path, header_names, encoding), options)
     elif suffix in (".raw", ".seg", ".txt", ".apc", ""):
         corpus = read_three_line(path, encoding)

@@ -9,6 +9,12 @@ from ..labels import normalise_label
 from ..tables.table import cell_text
 
 
+def starts_with_record(document: Any, *keys: str) -> bool:
+    """Whether a JSON document is a list whose first object has these keys."""
+    first = document[0] if isinstance(document, list) and document else None
+    return isinstance(first, dict) and all(key in first for key in keys)
+
+
 def checked_text(value: Any, where: str, corpus: Corpus) -> str | None:
     """The text, or None and a remark if it is over the limit: the other records go on."""
     text = encodable(cell_text(value))

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -13,7 +13,7 @@ from modeling_tcl.spans import CharSpan, is_inside_word
 from ..examples import Corpus, Example, Span, Triplet
 from ..labels import CONFLICT
 from ..tables.encoding import read_text
-from .checks import checked_label, checked_text
+from .checks import checked_label, checked_text, starts_with_record
 from .tokens import untokenize
 
 SEPARATOR = "####"
@@ -48,8 +48,8 @@ def opinion_example(text: str, marks: Iterable[Mark], *, terse: bool, is_review:
     )
 
 
-def has_opinion_lines(text: str) -> bool:
-    return bool(_LINE.fullmatch(text.lstrip().partition("\n")[0].strip()))
+def is_opinion_line(line: str) -> bool:
+    return bool(_LINE.fullmatch(line.strip()))
 
 
 def read_opinion_lines(path: Path, encoding: str | None) -> Corpus:
@@ -63,12 +63,15 @@ def read_opinion_lines(path: Path, encoding: str | None) -> Corpus:
                 records.append((checked, entries, where))
     # A line without entries doesn't show its form, so the file's first entry decides.
     first: Any = next((entry for _, entries, _ in records for entry in entries), ())
-    read = _dmaste_example if first and not isinstance(first[0], str) else _oats_example
+    read: Callable[[str, list[Any], str, Corpus], Example]
+    if first and not isinstance(first[0], str):
+        read = _dmaste_example
+    else:
+        read = _mabsa_example if len(first) == 3 else _oats_example
     for text, entries, where in records:
         if any(len(entry) != len(first) or isinstance(entry[0], str) != isinstance(first[0], str) for entry in entries):
             raise ValueError(f"{where}: its entries have another form than the file's first, {first!r}.")
-        is_mabsa = len(first) == 3 and isinstance(first[0], str)
-        corpus.examples.append((_mabsa_example if is_mabsa else read)(text, entries, where, corpus))
+        corpus.examples.append(read(text, entries, where, corpus))
     return corpus
 
 
@@ -139,8 +142,7 @@ def _without_lost(example: Example, lost: int, corpus: Corpus) -> Example:
 
 
 def is_memd(document: Any) -> bool:
-    first = document[0] if isinstance(document, list) and document else None
-    return isinstance(first, dict) and "raw_words" in first and "quadruples" in first
+    return starts_with_record(document, "raw_words", "quadruples")
 
 
 def read_memd(path: Path, document: list[Any]) -> Corpus:

@@ -9,7 +9,7 @@ from modeling_tcl.key_phrases import POS_TAGS
 from modeling_tcl.parsing import Parse
 
 from ..examples import Corpus, Example, Span
-from .checks import checked_label, checked_number, checked_text
+from .checks import checked_label, checked_number, checked_text, starts_with_record
 from .three_line import restore_brackets
 
 _PER_TOKEN = ("token", "pos", "head", "deprel")
@@ -32,8 +32,7 @@ def _universal_tag(tag: str, label: str) -> str:
 
 
 def is_preparsed(document: Any) -> bool:
-    first = document[0] if isinstance(document, list) and document else None
-    return isinstance(first, dict) and "token" in first and "aspects" in first
+    return starts_with_record(document, "token", "aspects")
 
 
 def read_preparsed(path: Path, document: list[Any]) -> Corpus:
