@@ -18,7 +18,8 @@ Array = TypeVar("Array")
 PIECE_FIELDS = ("input_ids", "attention_mask", "token_type_ids", "span_tags", "opinion_tags")  # [sentences, pieces]
 WORD_FIELDS = ("word_starts", "word_ends", "key_phrase_mask", "pos_ids")  # [sentences, words]
 ASPECT_FIELDS = ("relation_ids", "aspect_mask", "aspect_distances", "link_tags")  # [aspects, words]; a list in a row
-TAG_FIELDS = ("span_tags", "opinion_tags", "link_tags")  # the targets of the heads that find things
+LABEL_FIELDS = ("labels", "request_tags")  # [aspects]
+TAG_FIELDS = ("span_tags", "opinion_tags", "link_tags", "request_tags")  # the targets of the heads that find things
 # What the model's two steps read.
 ENCODE_FIELDS = ("input_ids", "attention_mask", "token_type_ids", "pos_ids", "aspect_distances")
 JUDGE_FIELDS = ("word_starts", "word_ends", "relation_ids", "aspect_mask", "sentence_index")
@@ -66,7 +67,7 @@ def pad_rows(
             batch[name] = pad(name, values, shape.sentences, shape.words)
         elif name in ASPECT_FIELDS:
             batch[name] = pad(name, [aspect for value in values for aspect in value], shape.aspects, shape.words)
-        elif name == "labels":
+        elif name in LABEL_FIELDS:
             batch[name] = pad(name, [[label for value in values for label in value]], 1, shape.aspects)[0]
     if "attention_mask" in batch:  # a row with nothing to attend to would give NaN in some attention kernels
         batch["attention_mask"][:, 0] = 1

@@ -48,6 +48,7 @@ class TCLConfig(PretrainedConfig):
     sub_configs = {"encoder_config": AutoConfig}
     keys_to_ignore_at_inference = [
         "losses", "span_logits", "syntactic_vector", "semantic_vector", "opinion_logits", "link_logits",
+        "request_logits",
     ]  # fmt: skip
 
     def __init__(
@@ -76,6 +77,9 @@ class TCLConfig(PretrainedConfig):
         dropout: float = 0.1,
         finds_aspects: bool = False,
         finds_opinions: bool = False,
+        finds_requests: bool = False,
+        reads_headings: bool = False,
+        request_threshold: float = 0.5,
         aspect_threshold: float = 0.35,
         opinion_threshold: float = 0.25,
         bare_aspect_threshold: float = 0.0,
@@ -88,6 +92,7 @@ class TCLConfig(PretrainedConfig):
         span_weight: float = 1.0,
         opinion_weight: float = 1.0,
         link_weight: float = 1.0,
+        request_weight: float = 1.0,
         key_phrase_temperature: float = 1.0,
         syn_sem_temperature: float = 0.1,
         sem_syn_temperature: float = 0.1,
@@ -125,6 +130,9 @@ class TCLConfig(PretrainedConfig):
         self.dropout = dropout
         self.finds_aspects = finds_aspects
         self.finds_opinions = finds_opinions
+        self.finds_requests = finds_requests
+        self.reads_headings = reads_headings
+        self.request_threshold = request_threshold
         self.aspect_threshold = aspect_threshold
         self.opinion_threshold = opinion_threshold
         self.bare_aspect_threshold = bare_aspect_threshold
@@ -137,6 +145,7 @@ class TCLConfig(PretrainedConfig):
         self.span_weight = span_weight
         self.opinion_weight = opinion_weight
         self.link_weight = link_weight
+        self.request_weight = request_weight
         self.key_phrase_temperature = key_phrase_temperature
         self.syn_sem_temperature = syn_sem_temperature
         self.sem_syn_temperature = sem_syn_temperature
@@ -170,6 +179,8 @@ class TCLConfig(PretrainedConfig):
             raise ValueError(f"finds_aspects needs shared encoding, but encoding is {self.encoding!r}.")
         if self.finds_opinions and not (self.finds_aspects and self.baseline == "none"):
             raise ValueError("finds_opinions needs finds_aspects, and the TCL layers: it can't go with a baseline.")
+        if (self.finds_requests or self.reads_headings) and not self.finds_opinions:
+            raise ValueError("finds_requests and reads_headings need finds_opinions.")
         if self.baseline == "spc" and not self.strategy.reads_aspect:
             raise ValueError(f"The baseline spc needs pair encoding, but encoding is {self.encoding!r}.")
         if not self.strategy.has_word_vectors and (self.pos_size or self.distance_size):

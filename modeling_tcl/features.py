@@ -7,6 +7,7 @@ from typing import Any
 
 from .aspect_tree import UNKNOWN, aspect_distances, aspect_relations
 from .batching import Row
+from .cleaning import Cleaned
 from .key_phrases import key_phrase_mask, pos_ids
 from .parsing import Parse, Parser, crop_parse
 from .passages import split_passages, tile, window_around
@@ -14,6 +15,7 @@ from .spans import CharSpan, touched
 from .strategies import ENCODINGS, Pieces
 
 _WORDS_IN_A_PIECE = 4
+_HEADING_SHARE = 4  # a heading gets at most one in this many of the window's pieces
 
 
 @dataclass
@@ -26,6 +28,12 @@ class Passage:
     spans: list[CharSpan] = field(default_factory=list)
     parse: Parse | None = None
     pieces: Pieces | None = None  # under shared encoding, if it is already known
+    heading: str = ""
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """All that the encoder reads of it."""
+        return self.text, self.heading
 
     def local(self, span: CharSpan) -> CharSpan:
         return span[0] - self.start, span[1] - self.start
@@ -64,15 +72,26 @@ class Featurizer:
             backend.no_padding()
             backend.encode_special_tokens = True  # a literal "[SEP]" is text
 
-    def pieces(self, text: str, aspect: CharSpan | None = None, parse: Parse | None = None) -> Pieces:
-        return self.encoding.pieces(text, aspect, parse["offsets"] if parse else None)
+    def cleaned(self, text: str) -> Cleaned:
+        return Cleaned(text, self.count)
+
+    def cleaned_heading(self, heading: str) -> str:
+        """A column's name as words, cut to its share of the window."""
+        words = " ".join(self.cleaned(heading[:1000]).plain.replace("_", " ").split()).rstrip(": ")
+        kept = self.encoding.offsets(words)[: self.max_length // _HEADING_SHARE]
+        return words[: kept[-1][1]] if kept else ""
+
+    def pieces(
+        self, text: str, aspect: CharSpan | None = None, parse: Parse | None = None, heading: str = ""
+    ) -> Pieces:
+        return self.encoding.pieces(text, aspect, parse["offsets"] if parse else None, heading)
 
     def count(self, text: str) -> int:
         return len(self.encoding.offsets(text))
 
-    def budget(self, aspects: Sequence[str] = ()) -> int:
+    def budget(self, aspects: Sequence[str] = (), heading: str = "") -> int:
         """How many pieces of text fit the window beside any of these aspects."""
-        return self.max_length - self.encoding.reserved(aspects)
+        return self.max_length - self.encoding.reserved(aspects, heading)
 
     def passages(
         self,
@@ -82,6 +101,7 @@ class Featurizer:
         split: bool,
         cover: bool = False,
         parse: Parse | None = None,
+        heading: str = "",
     ) -> list[Passage]:
         """Passages that hold each of `spans` once.
 
@@ -89,7 +109,7 @@ class Featurizer:
             split: Go by sentences even if the whole text would fit.
             cover: Also return the parts of the text that have no span.
         """
-        budget = self.budget([text[start:end] for start, end in spans])
+        budget = self.budget([text[start:end] for start, end in spans], heading)
         bounds = [(0, len(text))]
         if split or self.count(text) > budget:
             bounds = split_passages(text, self.parser.sentence_starts(text), spans)
@@ -101,9 +121,10 @@ class Featurizer:
             inside, first = ordered[first:stop], stop
             if inside or cover:
                 start, end = min([start, *(s for s, _ in inside)]), max([end, *(e for _, e in inside)])
-                passages += self._fit(Passage(text[start:end], start, (start, end), inside), budget)
-        if parse is not None:
-            for passage in passages:
+                passages += self._fit(Passage(text[start:end], start, (start, end), inside, heading=heading), budget)
+        for passage in passages:
+            passage.heading = heading
+            if parse is not None:
                 passage.parse = crop_parse(parse, passage.start, passage.start + len(passage.text))
         return passages
 
@@ -123,7 +144,8 @@ class Featurizer:
         windows = []
         for span in sentence.spans:
             aspect = text[slice(*sentence.local(span))]
-            window = window_around(text, offsets, sentence.local(span), self.budget([aspect]), self.count)
+            room = self.budget([aspect], sentence.heading)
+            window = window_around(text, offsets, sentence.local(span), room, self.count)
             if window is None:
                 raise AspectTooLongError(
                     f"The aspect {aspect[:40]!r}... is longer than the window of {self.max_length} word pieces."
@@ -150,14 +172,14 @@ class Featurizer:
         """Under shared encoding: each passage's `piece_fields` and its text. The passage keeps its pieces."""
         rows = []
         for passage in passages:
-            passage.pieces = self.pieces(passage.text)
-            rows.append({**self.piece_fields(passage.pieces), "text": passage.text})
+            passage.pieces = self.pieces(passage.text, heading=passage.heading)
+            rows.append({**self.piece_fields(passage.pieces), "text": passage.text, "heading": passage.heading})
         return rows
 
     def _row(self, passage: Passage, spans: Sequence[CharSpan]) -> Row:
         text = passage.text
         spans = [passage.local(span) for span in spans]
-        pieces = passage.pieces or self.pieces(text, spans[0] if spans else None, passage.parse)
+        pieces = passage.pieces or self.pieces(text, spans[0] if spans else None, passage.parse, passage.heading)
         parse = passage.parse if passage.parse and spans else Parse(offsets=[], tags=[], heads=[], labels=[])
 
         # One piece can serve several words ("cannot") and one word several pieces. A word that the encoder drops

@@ -22,7 +22,7 @@ def _import_beside(folder: Path, *names: str) -> list[Any]:
 
 
 def _opinion_fields(mention: Any) -> dict[str, Any]:
-    return {"opinions": list(map(vars, mention.opinions)), "implicit": mention.implicit}
+    return {"opinions": list(map(vars, mention.opinions)), "implicit": mention.implicit, "request": mention.request}
 
 
 class EndpointHandler:

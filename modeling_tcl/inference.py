@@ -32,7 +32,7 @@ class Backend(Protocol):
         """The logits of the span head and of the opinion head."""
 
     def judge(self, piece_states: Any, batch: Batch) -> list[np.ndarray]:
-        """The logits and, if it finds opinions, the link logits."""
+        """The logits, and then those of the link head and of the request head, if it has them."""
 
 
 def _softmax(logits: np.ndarray) -> Any:
@@ -52,6 +52,7 @@ class RowResult:
     logits: np.ndarray  # [aspects, labels]
     links: list[list[CharSpan]]  # for each aspect, the opinions that are about it
     found: Found
+    requests: list[bool]  # for each aspect
 
     @property
     def probabilities(self) -> list[list[float]]:
@@ -117,8 +118,10 @@ class Runner:
         ]
 
     def judge(self, piece_states: Any, rows: Sequence[Row], found: Sequence[Found]) -> list[RowResult]:
-        logits, *linked = self.backend.judge(piece_states, self._batch(rows, JUDGE_FIELDS))
-        link_logits = linked[0].tolist() if linked else []
+        logits, *others = self.backend.judge(piece_states, self._batch(rows, JUDGE_FIELDS))
+        link_logits, requests = others[0].tolist() if others else [], [False] * len(logits)
+        if len(others) > 1:
+            requests = (np.exp(-np.logaddexp(0, -others[1])) > self.backend.config.request_threshold).tolist()
         results, first = [], 0
         for row, own in zip(rows, found, strict=True):
             aspects = range(first, first := first + len(row["relation_ids"]))
@@ -132,5 +135,6 @@ class Runner:
                 ]
                 for aspect, mask in zip(aspects, row["aspect_mask"], strict=True)
             ]
-            results.append(RowResult(logits[aspects.start : aspects.stop], links, own))
+            part = slice(aspects.start, aspects.stop)
+            results.append(RowResult(logits[part], links, own, requests[part]))
         return results

@@ -70,6 +70,7 @@ class TCLModel(PreTrainedModel):
             )
         self.opinion_head = opinion_head(config) if config.finds_opinions else None
         self.link_head = LinkHead(config) if config.finds_opinions else None
+        self.request_head = nn.Linear(2 * config.hidden_size, 1) if config.finds_requests else None
         self.post_init()
         self._freeze_unused()
 
@@ -99,7 +100,7 @@ class TCLModel(PreTrainedModel):
         model = loaded[0] if isinstance(loaded, tuple) else loaded
         model.config.label2id = {label: index for index, label in model.config.id2label.items()}
         model._freeze_unused()
-        for head in filter(None, (model.span_head, model.opinion_head, model.link_head)):
+        for head in filter(None, (model.span_head, model.opinion_head, model.link_head, model.request_head)):
             head.requires_grad_(False)
         return loaded
 
@@ -195,10 +196,13 @@ class TCLModel(PreTrainedModel):
         syntactic, semantic = self.biaffine(syntactic, semantic, word_mask)  # Eq 12-13
         semantic_vector = average_pool(semantic, aspect_mask)  # Eq 14
         syntactic_vector = average_pool(syntactic[0], aspect_mask)  # Eq 15
-        logits = self._classify(torch.cat([semantic_vector, syntactic_vector], dim=-1))  # Eq 16
+        vectors = torch.cat([semantic_vector, syntactic_vector], dim=-1)
+        logits = self._classify(vectors)  # Eq 16
         states = AspectStates(logits, syntactic_vector, semantic_vector, syntactic, adjacency, word_mask)
         if self.link_head is not None:
             states.link_logits = self.link_head(syntactic_vector, syntactic[0], relations, aspect_mask)
+        if self.request_head is not None:
+            states.request_logits = self.request_head(vectors)[:, 0]
         return states
 
     def _classify(self, vectors: Tensor) -> Tensor:
@@ -237,6 +241,7 @@ class TCLModel(PreTrainedModel):
         return_dict: bool | None = None,
         opinion_tags: Tensor | None = None,
         link_tags: Tensor | None = None,
+        request_tags: Tensor | None = None,
     ) -> TCLOutput | tuple[Any, ...]:
         """Judge each aspect and, given `labels`, compute the losses. `TCLTokenizer` makes the inputs.
 
@@ -249,6 +254,7 @@ class TCLModel(PreTrainedModel):
             span_tags: [sentences, pieces], the span head's targets; -100 is unknown.
             opinion_tags: [sentences, pieces], from `tag_opinions`.
             link_tags: [aspects, words]: 1 in the aspect's own opinions, 0 in others, and -100 elsewhere.
+            request_tags: [aspects]: 1 for a request, 0 for none, and -100 where that is unknown.
         """
         if self.training and torch.is_grad_enabled():
             self._before_training_step(labels, span_tags)
@@ -270,6 +276,7 @@ class TCLModel(PreTrainedModel):
             loss, losses = None, None
             if labels is not None:
                 heads = {"opinion": (opinion_logits, opinion_tags), "link": (states.link_logits, link_tags)}
+                heads["request"] = (states.request_logits, request_tags)
                 losses = self.compute_losses(states, labels, span_logits, span_tags)
                 losses = losses | head_losses(self._global_batch(labels), **heads)
                 loss = total_loss(self.config, losses)
@@ -282,6 +289,7 @@ class TCLModel(PreTrainedModel):
             semantic_vector=states.semantic_vector,
             opinion_logits=opinion_logits,
             link_logits=states.link_logits,
+            request_logits=states.request_logits,
         )
         return output.to_tuple() if return_dict is False else output
 

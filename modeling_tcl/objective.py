@@ -7,7 +7,7 @@ from torch.nn.functional import cross_entropy
 from .configuration import TCLConfig
 from .global_batch import GlobalBatch
 from .losses import dual_contrastive_loss, key_phrase_loss, orthogonal_loss
-from .opinion_heads import link_loss, opinion_loss
+from .opinion_heads import opinion_loss, yes_no_loss
 from .states import AspectStates
 from .tagging import IGNORED
 
@@ -51,7 +51,7 @@ def _span_loss(span_logits: Tensor, span_tags: Tensor) -> Tensor:
     return cross_entropy(span_logits.float().flatten(0, 1), span_tags.flatten(), reduction="none")
 
 
-_HEAD_LOSSES = {"span": _span_loss, "opinion": opinion_loss, "link": link_loss}
+_HEAD_LOSSES = {"span": _span_loss, "opinion": opinion_loss, "link": yes_no_loss, "request": yes_no_loss}
 
 
 def head_losses(batch: GlobalBatch, **heads: tuple[Tensor | None, Tensor | None]) -> dict[str, Tensor]:

@@ -52,7 +52,7 @@ def opinion_loss(opinion_logits: Tensor, opinion_tags: Tensor) -> Tensor:
     return cross_entropy(taught, targets % NUM_TAGS, reduction="none")
 
 
-def link_loss(link_logits: Tensor, link_tags: Tensor) -> Tensor:
-    """For each aspect and word, flattened."""
-    targets = torch.where(link_tags == IGNORED, 0, link_tags).float()
-    return binary_cross_entropy_with_logits(link_logits.float(), targets, reduction="none").flatten()
+def yes_no_loss(logits: Tensor, tags: Tensor) -> Tensor:
+    """For each link or request, flattened."""
+    targets = torch.where(tags == IGNORED, 0, tags).float()
+    return binary_cross_entropy_with_logits(logits.float(), targets, reduction="none").flatten()

@@ -8,15 +8,17 @@ from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 from .batching import Row
+from .cleaning import is_empty
 from .features import AspectTooLongError, Featurizer, Passage
 from .inference import Found, Result, RowResult, Runner
 from .learned_parse import parse_from_states
-from .spans import MAX_TEXT_CHARS, CharSpan, Markers, encodable
+from .spans import MAX_TEXT_CHARS, CharSpan, Markers
 
 Status = Literal["ok", "not_mentioned", "no_aspect", "empty_text", "too_long"]
 Topics = Mapping[str, Sequence[str]]  # each aspect, with the words that mention it
 Probabilities = list[list[float]]  # [aspects, labels]
 _KNOWN_SENTENCES = 50_000
+_LACKING = "negative"  # the label of a request
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Mention:
     """One judged mention. `mention` is `text[mention_start:mention_end]`, and `context` is the span that was read.
 
     An `implicit` one is an opinion that names no aspect: its `mention` is the opinion's words, and its `aspect` is "".
+    A `request` is a wish or a suggestion. Its `prediction` is negative, since something is lacking.
     """
 
     aspect: str
@@ -45,6 +48,7 @@ class Mention:
     context: CharSpan
     opinions: tuple[Opinion, ...] = ()
     implicit: bool = False
+    request: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,11 +69,13 @@ class Request:
     text: str
     topics: Topics | None = None
     span: CharSpan | None = None
+    heading: str = ""  # or the question that the text answers
 
 
 class Verdict(NamedTuple):
     probabilities: list[float]
     opinions: list[CharSpan]  # counted in the passage
+    request: bool
     implicit: bool = False
 
 
@@ -87,7 +93,7 @@ class Known(dict[Any, Any]):
 
 @dataclass
 class _Job:
-    """A request under way. Its spans count in the text without markers."""
+    """A request under way. Its spans count in the cleaned text."""
 
     request: Request
     markers: Markers
@@ -105,6 +111,16 @@ class ReviewReader:
         self.labels: list[str] = model.config.label_names
         self.finds_aspects: bool = model.config.finds_aspects
         self.finds_opinions: bool = model.config.finds_opinions
+        self.finds_requests: bool = model.config.finds_requests
+
+    def reader_for(self, text: str) -> "ReviewReader":
+        """A subclass may hand some texts to another model."""
+        return self
+
+    def heading_as_read(self, heading: str) -> str:
+        """A model that never learnt headings gets none."""
+        is_read = heading and self.model.config.reads_headings
+        return self.tokenizer.featurizer().cleaned_heading(heading) if is_read else ""
 
     def check_can_find(self) -> None:
         if not self.finds_aspects:
@@ -128,9 +144,9 @@ class ReviewReader:
         """The passages to read, or the result if there is nothing to read."""
         if len(request.text) > MAX_TEXT_CHARS:
             return Review(request.text, "too_long")
-        if not request.text.strip():
+        if is_empty(request.text):
             return Review(request.text, "empty_text")
-        markers = Markers(encodable(request.text))
+        markers, heading = featurizer.cleaned(request.text), self.heading_as_read(request.heading)
         named = _named_spans(request, markers)
         if named is None:
             self.check_can_find()
@@ -139,13 +155,14 @@ class ReviewReader:
         if named == []:
             return self._finish(_Job(request, markers, named, []), {})
         words = {span: markers.plain[slice(*span)] for _, span in named or ()}
-        long = {span for span, own in words.items() if featurizer.count(own) > featurizer.budget([own])}
+        long = {span for span, own in words.items() if featurizer.count(own) > featurizer.budget([own], heading)}
         if long and len(long) == len(words):
             return Review(request.text, "too_long")
         too_long = tuple(topic or words[span] for topic, span in named or () if span in long)
         named = named and [(topic, span) for topic, span in named if span not in long]
         try:
-            passages = featurizer.passages(markers.plain, list(words.keys() - long), split=True, cover=not words)
+            spans = list(words.keys() - long)
+            passages = featurizer.passages(markers.plain, spans, split=True, cover=not words, heading=heading)
             return _Job(request, markers, named, passages, too_long)
         except AspectTooLongError:
             return Review(request.text, "too_long")
@@ -157,11 +174,11 @@ class ReviewReader:
     def judge(self, passages: Sequence[Passage], known: Known | None = None) -> Iterator[tuple[Passage, list[Verdict]]]:
         """Each passage, with the verdicts on its spans. A repeated text is read once, for all of its aspects."""
         known, wanted = Known() if known is None else known, defaultdict(set)
-        judged = known.among(asked := [(each.text, each.local(span)) for each in passages for span in each.spans])
-        for text, span in asked:
-            if (text, span) not in judged:
-                wanted[text].add(span)
-        distinct = [Passage(text, 0, (0, len(text)), sorted(spans)) for text, spans in wanted.items()]
+        judged = known.among(asked := [(each.key, each.local(span)) for each in passages for span in each.spans])
+        for key, span in asked:
+            if (key, span) not in judged:
+                wanted[key].add(span)
+        distinct = [_alone(*key, sorted(spans)) for key, spans in wanted.items()]
         featurizer = self.tokenizer.featurizer()
 
         def work(rows: Sequence[Row], own: Sequence[Passage]) -> list[RowResult]:
@@ -172,11 +189,11 @@ class ReviewReader:
             results = self._in_batches(distinct, featurizer, work)
         else:  # the encoder's input may need the parse or the aspect
             results = self.runner.read([row for own in featurizer.rows(distinct, key_phrases=False) for row in own])
-        keys = [(passage.text, span) for passage in distinct for span in passage.spans]
+        keys = [(passage.key, span) for passage in distinct for span in passage.spans]
         judged.update(zip(keys, chain.from_iterable(map(_verdicts, results)), strict=True))
         known.keep(judged)
         for passage in passages:
-            yield passage, [judged[passage.text, passage.local(span)] for span in passage.spans]
+            yield passage, [judged[passage.key, passage.local(span)] for span in passage.spans]
 
     def _in_batches(
         self,
@@ -185,8 +202,10 @@ class ReviewReader:
         work: Callable[[Sequence[Row], Sequence[Passage]], Sequence[Result]],
     ) -> list[Result]:
         """Under shared encoding: `work` takes a batch's encoder inputs and its passages, which must differ."""
-        rows, by_text = featurizer.piece_rows(passages), {passage.text: passage for passage in passages}
-        return self.runner.in_batches(rows, lambda chosen: work(chosen, [by_text[row["text"]] for row in chosen]))
+        rows, by_key = featurizer.piece_rows(passages), {passage.key: passage for passage in passages}
+        return self.runner.in_batches(
+            rows, lambda chosen: work(chosen, [by_key[row["text"], row["heading"]] for row in chosen])
+        )
 
     def _judge_encoded(
         self, piece_states: Any, passages: Sequence[Passage], found: Sequence[Found], featurizer: Featurizer
@@ -198,14 +217,14 @@ class ReviewReader:
 
     def _find_and_judge(self, passages: Sequence[Passage], known: Known) -> Iterator[tuple[Passage, list[Verdict]]]:
         featurizer = self.tokenizer.featurizer()
-        found = known.among(passage.text for passage in passages)
-        texts = dict.fromkeys(passage.text for passage in passages if passage.text not in found)
-        distinct = [Passage(text, 0, (0, len(text))) for text in texts]
+        found = known.among(passage.key for passage in passages)
+        keys = dict.fromkeys(passage.key for passage in passages if passage.key not in found)
+        distinct = [_alone(*key, []) for key in keys]
         work = partial(self._find_in_batch, featurizer=featurizer)
-        found.update(zip(texts, self._in_batches(distinct, featurizer, work), strict=True))
+        found.update(zip(keys, self._in_batches(distinct, featurizer, work), strict=True))
         known.keep(found)
         for passage in passages:
-            own = {(start + passage.start, end + passage.start): v for (start, end), v in found[passage.text].items()}
+            own = {(start + passage.start, end + passage.start): v for (start, end), v in found[passage.key].items()}
             passage.spans = [span for span in own if passage.core[0] <= span[0] < passage.core[1]]
             yield passage, [own[span] for span in passage.spans]
 
@@ -236,7 +255,7 @@ class ReviewReader:
         taken = [{*own, *(span for verdict in own.values() for span in verdict.opinions)} for own in named]
         alone = judge([sorted(set(each.opinions or ()) - used) for each, used in zip(found, taken, strict=True)])
         return [
-            own | {span: Verdict(verdict.probabilities, [span], implicit=True) for span, verdict in others.items()}
+            own | {span: verdict._replace(opinions=[span], implicit=True) for span, verdict in others.items()}
             for own, others in zip(named, alone, strict=True)
         ]
 
@@ -265,6 +284,7 @@ class ReviewReader:
                 context=as_given((passage.start, passage.start + len(passage.text))),
                 opinions=tuple(Opinion(text[left:right], left, right) for left, right in places),
                 implicit=verdict.implicit,
+                request=verdict.request and best == _LACKING,
             )
             mentions.append(mention)
         seen = {*job.too_long, *(name for name, _ in named)}
@@ -273,8 +293,12 @@ class ReviewReader:
         return Review(text, status, tuple(mentions), absent, job.too_long)
 
 
+def _alone(text: str, heading: str, spans: list[CharSpan]) -> Passage:
+    return Passage(text, 0, (0, len(text)), spans, heading=heading)
+
+
 def _verdicts(result: RowResult) -> list[Verdict]:
-    return list(map(Verdict, result.probabilities, result.links))
+    return list(map(Verdict, result.probabilities, result.links, result.requests))
 
 
 def _named_spans(request: Request, markers: Markers) -> list[tuple[str | None, CharSpan]] | None:

@@ -4,9 +4,10 @@ import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 CharSpan = tuple[int, int]
+Edit = tuple[int, int, str]  # a span, and what replaces it
 
 DEFAULT_LABELS = ("negative", "neutral", "positive")
 MAX_TEXT_CHARS = 100_000
@@ -22,7 +23,8 @@ MARKS = "\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u0670\u0900-\u0963\
 _IS_WORD_CHAR = re.compile(rf"(?![{UNSPACED}])[\w{MARKS}]").match
 _PARTNERS = dict(zip('()[]""\u201c\u201d', ')(][""\u201d\u201c', strict=True))
 _IS_SUFFIX = re.compile(r"(?:\w[+#]+|\b\d+[\"\u201d%°])$").search
-_MARKED = re.compile(r"\[\[([^\[\]]*)\]\]")
+SHOP_MARKER = r"\[\[[A-Z_]{3,20}:[^\s\[\]][^\[\]]*\]\]"  # Amazon's [[VIDEOID:...]] and [[ASIN:...]]
+_MARKED = re.compile(rf"(?!{SHOP_MARKER})\[\[([^\[\]]*)\]\]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -105,37 +107,51 @@ def is_same_term(mention: str, term: str) -> bool:
     return bool(term.strip() and (mention == term or _term_pattern(term).fullmatch(mention.strip())))
 
 
-class Markers:
-    """Reads "The [[service]] is poor": `plain` is the text without the brackets, and `spans` are the marks in it."""
+class Edited:
+    """A text after some edits, as `plain`, and the way between the offsets of the two.
 
-    def __init__(self, text: str) -> None:
-        self.spans: list[CharSpan] = []
-        self.plain = _MARKED.sub(self._unwrap, text)
+    Of two edits that overlap, the one that starts first is made.
+    """
 
-    def _unwrap(self, match: re.Match[str]) -> str:
-        if not match[1].strip():
-            return match[0]
-        start = match.start() - 4 * len(self.spans)
-        self.spans.append((start, start + len(match[1])))
-        return match[1]
-
-    @cached_property
-    def _brackets(self) -> list[int]:
-        return [position for marked in self.spans for position in marked]
+    def __init__(self, text: str, edits: Iterable[Edit]) -> None:
+        self._old: list[CharSpan] = []
+        self._new: list[CharSpan] = []
+        parts, position, shift = [], 0, 0
+        for start, end, replacement in sorted(edits, key=lambda edit: (edit[0], -edit[1])):
+            if start >= position and replacement != text[start:end]:
+                parts += [text[position:start], replacement]
+                self._old.append((start, end))
+                self._new.append((start + shift, start + shift + len(replacement)))
+                position, shift = end, self._new[-1][1] - end
+        self.plain = "".join([*parts, text[position:]])
 
     def as_given(self, span: CharSpan) -> CharSpan:
-        """A span of `plain`, counted in the text with its brackets."""
-        brackets = self._brackets
-        return span[0] + 2 * bisect_right(brackets, span[0]), span[1] + 2 * bisect_left(brackets, span[1])
+        """A span of `plain`, counted in the text as it was given."""
+        return _moved(span, self._new, self._old)
 
     def in_plain(self, span: CharSpan) -> CharSpan:
-        """The reverse of `as_given`."""
+        """The reverse of `as_given`. A span of which nothing is left comes back empty."""
+        return _moved(span, self._old, self._new)
 
-        def moved(at: int) -> int:
-            before = bisect_left(range(len(self._brackets)), at, key=lambda n: self._brackets[n] + 2 * n)
-            return max(at - 2 * before, self._brackets[before - 1]) if before else at
 
-        return moved(span[0]), moved(span[1])
+def _moved(span: CharSpan, here: Sequence[CharSpan], there: Sequence[CharSpan]) -> CharSpan:
+    """An end inside an edit takes in all of it. What was deleted at either end stays outside."""
+    start, end = span
+    if (at := bisect_right(here, start, key=lambda edit: edit[0]) - 1) >= 0:
+        start = there[at][0] if start < here[at][1] else there[at][1] + start - here[at][1]
+    if (at := bisect_left(here, end, key=lambda edit: edit[0]) - 1) >= 0:
+        end = there[at][1] + max(end - here[at][1], 0)
+    return start, max(start, end)
+
+
+class Markers(Edited):
+    """Reads "The [[service]] is poor": `plain` is the text without the brackets, and `spans` are the marks in it."""
+
+    def __init__(self, text: str, edits: Iterable[Edit] = ()) -> None:
+        marks = [match.span(1) for match in _MARKED.finditer(text) if match[1].strip()] if "[[" in text else []
+        brackets = [edit for start, end in marks for edit in ((start - 2, start, ""), (end, end + 2, ""))]
+        super().__init__(text, [*brackets, *edits])
+        self.spans = list(map(self.in_plain, marks))
 
     @property
     def aspects(self) -> list[CharSpan]:

@@ -16,6 +16,7 @@ class TCLOutput(ModelOutput):
         span_logits: [sentences, pieces, 3] (outside, begin, inside), if the model finds aspects.
         syntactic_vector, semantic_vector: [aspects, hidden], Eq 15 and Eq 14. A baseline gives its one vector as both.
         opinion_logits, link_logits: [sentences, pieces, states, 3] and [aspects, words], if the model finds opinions.
+        request_logits: [aspects], if the model finds requests.
     """
 
     loss: Tensor | None = None
@@ -26,6 +27,7 @@ class TCLOutput(ModelOutput):
     semantic_vector: Tensor | None = None
     opinion_logits: Tensor | None = None
     link_logits: Tensor | None = None
+    request_logits: Tensor | None = None
 
 
 @dataclass
@@ -39,3 +41,4 @@ class AspectStates:
     semantic_adjacency: Tensor  # [aspects, words, words]
     word_mask: Tensor  # [aspects, words]
     link_logits: Tensor | None = None  # [aspects, words]
+    request_logits: Tensor | None = None  # [aspects]

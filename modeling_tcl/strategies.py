@@ -10,7 +10,7 @@ _EDGE_SYMBOLS = re.compile(r"^[\W_]+|[\W_]+$")
 
 
 class Pieces(NamedTuple):
-    """An encoder input. Offsets are empty for special tokens and for the aspect's half of a pair."""
+    """An encoder input. Offsets are empty for special tokens and for the second text of a pair."""
 
     ids: list[int]
     type_ids: list[int]
@@ -18,7 +18,10 @@ class Pieces(NamedTuple):
 
 
 class SharedEncoding:
-    """`[CLS] X [SEP]`: one pass of a Hugging Face encoder serves all of a sentence's aspects."""
+    """`[CLS] X [SEP]`: one pass of a Hugging Face encoder serves all of a sentence's aspects.
+
+    A text's heading follows it as a second text.
+    """
 
     has_word_vectors = False  # in place of a Hugging Face encoder
     reads_aspect = False  # as a second text
@@ -27,8 +30,8 @@ class SharedEncoding:
     def __init__(self, backend: Any, parser: Any) -> None:
         self.backend, self.parser = backend, parser
 
-    def pieces(self, text: str, aspect: CharSpan | None, words: Sequence[CharSpan] | None) -> Pieces:
-        encoded = self.backend.encode(text, text[slice(*aspect)] if aspect and self.reads_aspect else None)
+    def pieces(self, text: str, aspect: CharSpan | None, words: Sequence[CharSpan] | None, heading: str) -> Pieces:
+        encoded = self.backend.encode(text, text[slice(*aspect)] if aspect and self.reads_aspect else heading or None)
         sides = zip(encoded.offsets, encoded.sequence_ids, strict=True)
         return Pieces(encoded.ids, encoded.type_ids, [offset if side == 0 else (0, 0) for offset, side in sides])
 
@@ -37,10 +40,11 @@ class SharedEncoding:
         offsets: list[CharSpan] = self.backend.encode(text, add_special_tokens=False).offsets
         return offsets
 
-    def reserved(self, aspects: Sequence[str]) -> int:
+    def reserved(self, aspects: Sequence[str], heading: str) -> int:
         """How many of the window's pieces are not the text's, for any of these aspects."""
-        second = max((len(self.offsets(aspect)) for aspect in aspects if self.reads_aspect), default=0)
-        return int(self.backend.num_special_tokens_to_add(self.reads_aspect)) + second
+        seconds = aspects if self.reads_aspect else filter(None, [heading])
+        longest = max((len(self.offsets(second)) for second in seconds), default=0)
+        return int(self.backend.num_special_tokens_to_add(self.reads_aspect or bool(heading))) + longest
 
     def by_row(self, aspects: Sequence[Aspect]) -> list[Sequence[Aspect]]:
         return [aspects] if self.shares_sentences else [[aspect] for aspect in aspects]
@@ -57,7 +61,7 @@ class WordEncoding(SharedEncoding):
 
     has_word_vectors, shares_sentences = True, False
 
-    def pieces(self, text: str, aspect: CharSpan | None, words: Sequence[CharSpan] | None) -> Pieces:
+    def pieces(self, text: str, aspect: CharSpan | None, words: Sequence[CharSpan] | None, heading: str) -> Pieces:
         offsets = [(start, end) for start, end in (self.offsets(text) if words is None else words)]
         find, unknown = self.backend.token_to_id, self.backend.token_to_id(self.backend.model.unk_token)
         spellings = (text[start:end].lower() for start, end in offsets)

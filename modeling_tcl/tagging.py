@@ -14,6 +14,7 @@ IGNORED = -100
 NUM_OPINION_STATES = 4
 _LEAST_LIKELY, _SURE = 0.05, 0.8
 _IN_NEGATION = re.compile(r"(?<=n)['\u2019]t\b|(?<=n['\u2019])t\b", re.IGNORECASE).match
+_AT_HYPHEN = re.compile(r"(?<=[^\W_])[-\u2010\u2011][^\W_]|(?<=[^\W_][-\u2010\u2011])[^\W_]").match
 
 Tags = Sequence[Sequence[float]]  # [pieces, tags], as probabilities
 
@@ -42,12 +43,20 @@ def tag_pieces(
 
 
 def _words(text: str, offsets: Sequence[CharSpan], *, whole_negations: bool = False) -> list[list[int]]:
-    """The pieces of each word. With `whole_negations`, "don't" is one word."""
+    """The pieces of each word. "Pop-up" is one word and, with `whole_negations`, so is "don't"."""
     words: list[list[int]] = []
     for piece, (start, end) in enumerate(offsets):
         if not text[start:end].strip():
             continue
-        is_attached = is_inside_word(text, start) or (whole_negations and _IN_NEGATION(text, start))
+        is_attached = (
+            start > 0
+            and text[start - 1] != " "
+            and (
+                is_inside_word(text, start)
+                or _AT_HYPHEN(text, start)
+                or (whole_negations and _IN_NEGATION(text, start))
+            )
+        )
         if words and (is_attached or start < offsets[words[-1][-1]][1]):
             words[-1].append(piece)
         else:

@@ -12,6 +12,7 @@ from transformers import BatchEncoding, PreTrainedTokenizerFast
 # transformers 4 copies only the files that this one names, so every sibling that it needs is imported here.
 from .aspect_tree import relation_vocabulary
 from .batching import ASPECT_FIELDS, WORD_FIELDS, Row
+from .cleaning import Cleaned  # noqa: F401
 from .features import Featurizer
 from .key_phrases import POS_TAGS  # noqa: F401
 from .parsing import Parse, Parser, check_parse, open_parser

@@ -77,4 +77,5 @@ class TorchBackend:
 
     def judge(self, piece_states: torch.Tensor, batch: Batch) -> list[np.ndarray]:
         states = self.model.judge(piece_states, **to_device(_tensors(batch), self.model.device))
-        return [_numpy(each) for each in (states.logits, states.link_logits) if each is not None]
+        outputs = (states.logits, states.link_logits, states.request_logits)
+        return [_numpy(each) for each in outputs if each is not None]

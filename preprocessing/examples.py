@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from modeling_tcl.parsing import Parse
-from modeling_tcl.spans import CharSpan
+from modeling_tcl.spans import CharSpan, Edited
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,32 @@ class Example:
     teaches_spans: bool = True  # False: its aspects are to be judged, but not to be found
     struck: tuple[CharSpan, ...] = ()  # known to be no mention
     original: str = ""  # the English text, if this is a translation
+    heading: str = ""  # or the question that the text answers
+    requests: tuple[CharSpan, ...] | None = None  # the mentions that are wishes; None if they aren't marked
 
     @property
     def labelled(self) -> list[Span]:
         return [span for span in self.spans if span.label is not None]
+
+    def edited(self, edit: Edited) -> "Example":
+        """With the edited text, less the spans of which nothing is left."""
+
+        def moved(span: CharSpan | None) -> CharSpan | None:
+            start, end = edit.in_plain(span) if span else (0, 0)
+            words = edit.plain[start:end]
+            start += len(words) - len(words.lstrip())
+            return (start, start + len(words.strip())) if words.strip() else None
+
+        spans = [(span, place) for span in self.spans if (place := moved((span.start, span.end)))]
+        triplets = [(each, place) for each in self.triplets if (place := moved(each.opinion))]
+        return replace(
+            self,
+            text=edit.plain,
+            spans=tuple(replace(span, start=start, end=end) for span, (start, end) in spans),
+            triplets=tuple(Triplet(moved(each.aspect), opinion, each.label) for each, opinion in triplets),
+            struck=tuple(filter(None, map(moved, self.struck))),
+            requests=self.requests and tuple(filter(None, map(moved, self.requests))),
+        )
 
 
 @dataclass(frozen=True)
@@ -93,6 +115,8 @@ def merge_by_text(examples: Iterable[Example]) -> list[Example]:
         first = merged.get(example.text)
         if first is not None:
             joined = {name: getattr(first, name) + getattr(example, name) for name in ("spans", "triplets", "struck")}
+            if (first.requests, example.requests) != (None, None):
+                joined["requests"] = (first.requests or ()) + (example.requests or ())
             example = replace(first, **joined)
         merged[example.text] = example
     return list(merged.values())

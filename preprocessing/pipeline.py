@@ -77,6 +77,7 @@ def _schema(input_names: Sequence[str], featurizer: Featurizer, opinions: bool) 
         inputs |= dict.fromkeys(("heads", "edges"), numbers)
     if opinions:
         targets |= {"opinion_tags": numbers, "link_tags": [numbers], "opinions": [numbers]}
+        targets |= {"request_tags": numbers, "heading": Value("string")}
         targets |= dict.fromkeys(("complete_opinions", "terse_opinions"), Value("bool"))
     return Features({**inputs, **targets, **places, "text": Value("string")})
 
@@ -85,6 +86,8 @@ def _rows(examples: Sequence[Example], featurizer: Featurizer, ids: dict[str, in
     passages: list[Passage] = []
     owners = []
     for example in examples:
+        if opinions and example.parse is None:  # the benchmarks of the paper are read as they were published
+            example = example.edited(featurizer.cleaned(example.text))
         if not example.text.strip():
             continue
         labelled = example.labelled + (_implicit_mentions(example) if opinions else [])
@@ -95,6 +98,7 @@ def _rows(examples: Sequence[Example], featurizer: Featurizer, ids: dict[str, in
             split=example.is_review,
             cover=is_covered and featurizer.encoding.shares_sentences,
             parse=example.parse,
+            heading=featurizer.cleaned_heading(example.heading) if opinions else "",
         ):
             # The same span may be labelled twice, and then counts twice.
             own = [span for span in labelled if (span.start, span.end) in passage.spans]
@@ -152,7 +156,10 @@ def _opinion_fields(row: Row, passage: Passage, example: Example) -> Row:
         return tags
 
     complete, terse, struck = example.complete_opinions, example.terse_opinions, map(passage.local, example.struck)
+    requests = set(map(passage.local, example.requests or ()))
     return {
+        "request_tags": [IGNORED if example.requests is None else int(span in requests) for span in row["spans"]],
+        "heading": passage.heading,
         "opinion_tags": tag_opinions(row["offsets"], opinions, complete=complete, struck=struck, terse=terse),
         "link_tags": list(map(link_tags, row["spans"])),
         "opinions": inside,

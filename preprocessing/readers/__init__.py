@@ -14,6 +14,7 @@ from ..tables.table import SYNONYMS
 from .arts import is_arts, read_arts
 from .labelled_table import read_table
 from .opinions import is_memd, is_opinion_line, read_memd, read_opinion_lines
+from .points import is_points_line, read_points
 from .preparsed import is_preparsed, read_preparsed
 from .semeval import read_semeval
 from .three_line import PLACEHOLDER, read_three_line
@@ -25,9 +26,11 @@ def read_labelled(path: Path, options: ReadOptions | None = None) -> Corpus:
     check_readable(path)
     suffix, encoding = path.suffix.lower(), options.encoding
     header_names = [options.text_column] if options.text_column else SYNONYMS["text"]
-    first_line = read_text(path, encoding).lstrip().partition("\n")[0] if suffix == ".txt" else ""
+    first_line = read_text(path, encoding).lstrip().partition("\n")[0] if suffix in (".txt", ".jsonl") else ""
     if suffix == ".xml":
         corpus = read_semeval(path, options)
+    elif is_points_line(first_line):
+        corpus = read_points(path, encoding)
     elif is_opinion_line(first_line):
         corpus = read_opinion_lines(path, encoding, skip_broken=options.skip_missing)
     elif suffix == ".txt" and PLACEHOLDER not in first_line and has_header(path, header_names, encoding):

@@ -28,6 +28,7 @@ class _Columns:
     opinions: int | None = None
     implicit: int | None = None
     topic: int | None = None  # the `aspect` of an output, whose `mention` is taken for the aspect
+    request: int | None = None
     is_prediction: bool = False  # an output of `predict`
 
 
@@ -57,6 +58,7 @@ def predicted_columns(table: Table, text_column: str | None) -> PredictedColumns
         "opinions",
         "implicit",
         "topic",
+        "request",
     )
     own = {name: at for name in names if (at := _predicted_column(table, name)) is not None}
     if not {"mention", "prediction"} <= own.keys():
@@ -66,7 +68,7 @@ def predicted_columns(table: Table, text_column: str | None) -> PredictedColumns
     text = table.require("text", text_column) if text_column else given.require("text")
     # These may be columns of the user's own.
     foreign = set() if {"opinions", "implicit"} <= own.keys() else {"opinions", "implicit"}
-    foreign |= {name for name in ("status", "topic") if own.get(name, 0) < own["mention"]}
+    foreign |= {name for name in ("status", "topic", "request") if own.get(name, 0) < own["mention"]}
     has_offsets = {"mention_start", "mention_end"} <= own.keys()
     offsets = Offsets(table, (own["mention_start"], own["mention_end"])) if has_offsets else None
     return PredictedColumns(text, {name: at for name, at in own.items() if name not in foreign}, offsets)
@@ -84,8 +86,8 @@ def _find_columns(table: Table, options: ReadOptions) -> _Columns:
         text, own, offsets = predicted
         label = table.require("label", options.label_column) if options.label_column else own["prediction"]
         table.notes.append(f"{table.name} is an output of predict: the labels are in {table.columns[label]!r}.")
-        opinions, implicit, topic = map(own.get, ("opinions", "implicit", "aspect"))
-        return _Columns(text, own["mention"], label, offsets, None, opinions, implicit, topic, True)
+        opinions, implicit, topic, request = map(own.get, ("opinions", "implicit", "aspect", "request"))
+        return _Columns(text, own["mention"], label, offsets, None, opinions, implicit, topic, request, True)
 
     text = table.require("text", options.text_column)
     aspect = table.find("aspect", options.aspect_column)
@@ -135,7 +137,9 @@ def _corrected(text: str, span: CharSpan, cells: dict[str, str], where: str, cou
         counts["mentions are struck out or have no prediction, and count as no mention"] += 1
         return replace(example, struck=(span,))
     label = checked_label(cells["label"], where)
-    if is_true(cells["implicit"], where):
+    if cells["request"]:
+        example = replace(example, requests=(span,) if is_true(cells["request"], where, "request") else ())
+    if is_true(cells["implicit"], where, "implicit"):
         return replace(example, triplets=(Triplet(None, span, label),))
     triplets = []
     for words in filter(str.strip, cells["opinions"].split(OPINION_SEPARATOR.strip())):
@@ -146,9 +150,9 @@ def _corrected(text: str, span: CharSpan, cells: dict[str, str], where: str, cou
     return replace(example, spans=(Span(*span, label),), triplets=tuple(triplets))
 
 
-def is_true(cell: str, where: str) -> bool:
+def is_true(cell: str, where: str, column: str) -> bool:
     if cell.lower() not in _TRUTH:
-        raise ValueError(f"{where}: implicit is {cell!r}; it must be true, false or empty.")
+        raise ValueError(f"{where}: {column} is {cell!r}; it must be true, false or empty.")
     return _TRUTH[cell.lower()]
 
 
@@ -163,7 +167,7 @@ def read_table(table: Table, options: ReadOptions) -> Corpus:
 
     for number, row in table.rows():
         row, where = plain_cells(table, row) if is_prediction else row, f"{table.name}, row {number}"
-        names = ("aspect", "label", "ordinal", "opinions", "implicit")
+        names = ("aspect", "label", "ordinal", "opinions", "implicit", "request")
         cells = {name: cell(row, getattr(columns, name)).strip() for name in names}
         given = columns.offsets.of(number, row) if columns.offsets else None
         if struck & {(number, at) for at in (columns.aspect, columns.label, columns.topic)}:

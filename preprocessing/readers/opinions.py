@@ -4,11 +4,11 @@ import ast
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import accumulate, product
 from pathlib import Path
 from typing import Any
 
-from modeling_tcl.spans import CharSpan, is_inside_word
+from modeling_tcl.spans import CharSpan, is_inside_word, without_stray_marks
 
 from ..examples import Corpus, Example, Span, Triplet
 from ..labels import CONFLICT
@@ -39,14 +39,25 @@ def opinion_example(text: str, marks: Iterable[Mark], *, terse: bool, is_review:
     for aspect, _, label in marks:
         if aspect is not None:
             labels[aspect] = label if labels.get(aspect, label) == label else CONFLICT
+    triplets = [Triplet(aspect, whole(opinion), label) for aspect, opinion, label in marks if opinion]
     return Example(
         text,
         tuple(Span(*aspect, label) for aspect, label in labels.items()),
         is_review=is_review,
-        triplets=tuple(Triplet(aspect, whole(opinion), label) for aspect, opinion, label in marks if opinion),
+        triplets=(*triplets, *(_events(text, marks) if terse else ())),
         complete_opinions=all(opinion for _, opinion, _ in marks),
         terse_opinions=terse,
     )
+
+
+def _events(text: str, marks: Sequence[Mark]) -> list[Triplet]:
+    """An entry with neither aspect nor opinion tells what happened. Its words are the longest unmarked stretch."""
+    labels = {label for aspect, opinion, label in marks if aspect is None and opinion is None}
+    marked = sorted(span for *spans, _ in marks for span in spans if span)
+    starts = accumulate((end for _, end in marked), max, initial=0)
+    gaps = zip(starts, [*(start for start, _ in marked), len(text)], strict=True)
+    start, end = without_stray_marks(text, max(gaps, key=lambda gap: gap[1] - gap[0]))
+    return [Triplet(None, (start, end), *labels)] if len(labels) == 1 and start < end else []
 
 
 def is_opinion_line(line: str) -> bool:

@@ -1,19 +1,18 @@
 """Datasets by name: the public corpora, the two built-in sets, and datasets on the Hub or on disk."""
 
-import os
 import tomllib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ..cache import cache_folder, file_sha256
 from ..examples import Corpus, ReadOptions
 from ..readers import read_labelled
 from ..readers.opinions import with_originals
+from .downloads import published_file
+from .feedback import POINT_SETS, credit, point_corpus
 from .hub_datasets import load_hub_splits
 from .sample import REMARKS_CREDIT, SAMPLE_CREDIT, read_remarks, read_sample
 
-DOWNLOAD_ROOT = "https://raw.githubusercontent.com"
 TEST_ONLY = ":test"  # after a dataset's name
 
 
@@ -56,6 +55,8 @@ class Source:
 
 
 def is_for_training(name: str) -> bool:
+    if name in POINT_SETS:
+        return "train" in POINT_SETS[name]
     return not name.endswith(TEST_ONLY) and (name not in BENCHMARKS or "train" in BENCHMARKS[name]["files"])
 
 
@@ -74,6 +75,9 @@ def load_source(
         for split, path in paths.items() if "translates" in entry else ():
             parts[split] = with_originals(parts[split], path, benchmark_file(entry["translates"], split, data_dir))
         return Source(name, parts, {key: entry[key] for key in ("title", "credit", "licence")})
+    if name in POINT_SETS:
+        own = [split for split in splits if split in POINT_SETS[name]]
+        return Source(name, {split: point_corpus(name, split, data_dir) for split in own}, credit(name))
     if name == "sample":
         return Source(name, {split: part for split, part in read_sample().items() if split in splits}, SAMPLE_CREDIT)
     if name == "remarks":
@@ -86,37 +90,11 @@ def load_source(
         return Source(Path(name).name if is_local else name, load_hub_splits(name, splits, options, token), about)
     raise ValueError(
         f"Unknown dataset {name!r}. Use {', '.join(_listed('corpora.toml'))}, mabsa-DOMAIN-LANGUAGE, sample, remarks, "
-        "a folder, or owner/name for one on the Hub."
+        f"{', '.join(POINT_SETS)}, a folder, or owner/name for one on the Hub."
     )
 
 
 def benchmark_file(name: str, split: str, data_dir: Path | None) -> Path:
-    """The file in the data folder if one is named, else a download that is fetched once. Both are checksummed."""
     entry = BENCHMARKS[name]["files"][split]
-    folder = data_dir or os.environ.get("TCL_ABSA_DATA")
-    path = Path(folder or cache_folder("data"), entry["path"])
-    if path.is_file() and file_sha256(path) == entry["sha256"]:
-        return path
-    if folder and path.is_file():
-        raise ValueError(
-            f"{path} is not the published {name} file: its checksum differs. Use --train or --test for it."
-        )
-    if folder:
-        raise FileNotFoundError(f"The data folder {folder} has no {entry['path']}. Name no folder to download it.")
-    download(f"{DOWNLOAD_ROOT}/{BENCHMARKS[name]['source']}/{path.name}", path, entry["sha256"], entry["path"])
-    return path
-
-
-def download(url: str, path: Path, sha256: str, place: str) -> None:
-    import pooch
-
-    pooch.get_logger().setLevel("WARNING")
-    try:
-        pooch.retrieve(url, sha256, path.name, path.parent)
-    except OSError as error:
-        raise OSError(
-            f"Could not download {url} ({error}). Save it as {place} in a folder, and name that folder with "
-            "--data-dir or TCL_ABSA_DATA."
-        ) from error
-    except ValueError as error:
-        raise OSError(f"The download of {url} has the wrong checksum, so it was not kept.") from error
+    address = f"{BENCHMARKS[name]['source']}/{Path(entry['path']).name}"
+    return published_file(name, address, entry["path"], entry["sha256"], data_dir)

@@ -55,6 +55,11 @@ def find_checkpoint(name: str | Path, *, token: str | None = None, revision: str
     return folder
 
 
+def is_named(name: str | Path | None) -> bool:
+    """Whether the user chose a model, here or by TCL_ABSA_MODEL."""
+    return name is not None or bool(os.environ.get("TCL_ABSA_MODEL"))
+
+
 def default_checkpoint(name: str | Path | None) -> str | Path:
     if name is not None:
         if not str(name):

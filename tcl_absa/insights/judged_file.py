@@ -176,7 +176,8 @@ class JudgedFile:
             probabilities={},
             context=span,
             opinions=tuple(opinions),
-            implicit=is_true(values.get("implicit", ""), where),
+            implicit=is_true(values.get("implicit", ""), where, "implicit"),
+            request=is_true(values.get("request", ""), where, "request") and label == "negative",
         )
 
 

@@ -10,7 +10,7 @@ from modeling_tcl.spans import MAX_TEXT_CHARS
 
 from ..prediction.analyzer import Analyzer
 from ..prediction.explanation import strongest, tree_branches
-from ..prediction.languages import LanguageSample
+from ..prediction.languages import LanguageCount
 from .notices import Notice, fragment, in_page_words, notices_html
 from .uploads import typed_topics
 from .workspace import Workspaces
@@ -24,8 +24,7 @@ _EMPTY_RESULTS = {
 
 
 def review_html(analyzer: Analyzer, review: Review) -> str:
-    sample = LanguageSample([review.text], least_ascii_chars=0)
-    warnings = [in_page_words("warning", sample.warning(analyzer._reader) or "")]
+    warnings = [in_page_words("note", LanguageCount(analyzer._reader, [review.text]).remark() or "")]
     if review.status in _EMPTY_RESULTS:
         return notices_html([*warnings, _EMPTY_RESULTS[review.status]])
     segments: list[tuple[str, Mention | None]] = []

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 from modeling_tcl.chunks import read_in_chunks
 from modeling_tcl.reviews import Mention, Request, Review, ReviewReader, Topics
 
-from ..checkpoints.finding import default_checkpoint, find_checkpoint
+from ..checkpoints.finding import default_checkpoint, find_checkpoint, is_named
 from ..checkpoints.opening import open_reader, takes_fast_path
-from ..checkpoints.ready import is_ready
+from ..checkpoints.ready import MULTILINGUAL_MODEL, is_ready
 from ..checkpoints.records import model_files
 from .columns import result_columns, result_rows
 from .explanation import WordEffect, explain
-from .languages import LanguageWatch
+from .languages import EveryLanguageReader, LanguageWatch
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 SharedAspects = str | Sequence[str] | Mapping[str, str | Sequence[str]]
 Aspects = SharedAspects | Sequence[Sequence[str]] | None
+Headings = str | Iterable[str | None] | None
 
 _IMPORTING_PROCESS = os.getpid()
 
@@ -36,6 +37,11 @@ class _Origin(NamedTuple):
     device: str | None
     precision: str
     stamp: str  # it also makes `datasets.map` see that a folder holds a new model
+    every_language: bool = False  # no model was named, so each text gets one that knows its language
+
+    def widened(self, reader: ReviewReader) -> ReviewReader:
+        open_other = partial(open_reader, MULTILINGUAL_MODEL, device=self.device, precision=self.precision)
+        return EveryLanguageReader(reader, open_other) if self.every_language else reader
 
 
 def _stamp(folder: Path) -> str:
@@ -47,14 +53,15 @@ def _reopen(origin: _Origin, process: int) -> ReviewReader:
     """Once for each worker process, however many tasks bring the analyzer along."""
     if origin.stamp and origin.stamp != _stamp(find_checkpoint(origin.name)):
         raise ValueError(f"{origin.name} no longer holds the checkpoint that this Analyzer was loaded from.")
-    return open_reader(origin.name, revision=origin.revision, device=origin.device, precision=origin.precision)
+    reader = open_reader(origin.name, revision=origin.revision, device=origin.device, precision=origin.precision)
+    return origin.widened(reader)
 
 
 class Analyzer:
     """Finds the aspects of reviews, or takes them as given, and judges each mention."""
 
     def __init__(self, model: "TCLModel | None" = None, tokenizer: "TCLTokenizer | None" = None) -> None:
-        """Without arguments, it loads the checkpoint that TCL_ABSA_MODEL names, or else the default ready model."""
+        """Without arguments, it loads the checkpoint that TCL_ABSA_MODEL names, or else the ready models."""
         self._origin: _Origin | None = None
         self._loaded: ReviewReader | None = None
         self._process, self._languages = os.getpid(), LanguageWatch()
@@ -88,7 +95,8 @@ class Analyzer:
             reader = open_reader(name if is_local else folder, device=device, precision=precision)
             origin = _Origin(place, commit, device, precision, _stamp(folder) if is_local else "")
         analyzer = cls(reader.model, reader.tokenizer)
-        analyzer._origin = origin
+        analyzer._origin = origin._replace(every_language=not is_named(checkpoint))
+        analyzer._loaded = analyzer._origin.widened(reader)
         return analyzer
 
     def __getstate__(self) -> dict[str, Any]:
@@ -111,36 +119,44 @@ class Analyzer:
         assert self._loaded is not None
         return self._loaded
 
-    def _read(self, texts: Iterable[str], aspects: Aspects) -> Iterator[Review]:
-        return read_in_chunks(self._reader, self._languages.watched(_requests(texts, aspects), self._reader))
+    def _read(self, texts: Iterable[str], aspects: Aspects, heading: Headings) -> Iterator[Review]:
+        requests = _requests(texts, aspects, heading)
+        return read_in_chunks(self._reader, self._languages.watched(requests, self._reader))
 
     @property
     def labels(self) -> list[str]:
         return list(self._reader.labels)
 
     @overload
-    def __call__(self, texts: str, aspects: Aspects = None) -> Review: ...  # type: ignore[overload-overlap]
+    def __call__(self, texts: str, aspects: Aspects = None, *, heading: Headings = None) -> Review: ...  # type: ignore[overload-overlap]
     @overload
-    def __call__(self, texts: Sequence[str], aspects: Aspects = None) -> list[Review]: ...
+    def __call__(self, texts: Sequence[str], aspects: Aspects = None, *, heading: Headings = None) -> list[Review]: ...
     @overload
-    def __call__(self, texts: Iterator[str], aspects: Aspects = None) -> Iterator[Review]: ...
-    def __call__(self, texts: Iterable[str], aspects: Aspects = None) -> Review | list[Review] | Iterator[Review]:
+    def __call__(
+        self, texts: Iterator[str], aspects: Aspects = None, *, heading: Headings = None
+    ) -> Iterator[Review]: ...
+    def __call__(
+        self, texts: Iterable[str], aspects: Aspects = None, *, heading: Headings = None
+    ) -> Review | list[Review] | Iterator[Review]:
         """One `Review` for a string, a list of them for a list, and a lazy iterator for an iterator.
 
         Args:
             aspects: None finds them. A name, a list of names or a dict of topics with their words applies to every
                 text. A list of lists, or a pandas Series, gives each text its own.
+            heading: Such as "Cons", or the question that was asked: one for all texts, or one for each.
         """
-        reviews = self._read(texts, aspects)
+        reviews = self._read(texts, aspects, heading)
         if isinstance(texts, str):
             return next(reviews)
         return list(reviews) if isinstance(texts, Sized) else reviews
 
-    def to_dataframe(self, texts: Iterable[str], aspects: Aspects = None) -> "pd.DataFrame":
+    def to_dataframe(
+        self, texts: Iterable[str], aspects: Aspects = None, *, heading: Headings = None
+    ) -> "pd.DataFrame":
         """The rows that `tcl-absa predict` would write, indexed by each text's position or by a Series' own index."""
         import pandas as pd
 
-        reviews = enumerate(self._read(texts, aspects))
+        reviews = enumerate(self._read(texts, aspects, heading))
         rows = [(at, [review.text, *row]) for at, review in reviews for row in result_rows(review, self._reader)]
         columns = ["text", *result_columns(self._reader)]
         frame = pd.DataFrame([row for _, row in rows], index=[at for at, _ in rows], columns=columns)
@@ -150,9 +166,9 @@ class Analyzer:
         kinds = {int: "Int64", float: "float64", bool: "boolean", str: pd.Series([""]).dtype}
         return frame.astype({name: kinds[kind] for name, kind in result_columns(self._reader).items()})
 
-    def explain(self, text: str, mention: Mention) -> list[WordEffect]:
+    def explain(self, text: str, mention: Mention, *, heading: str = "") -> list[WordEffect]:
         """For a mention that was found in `text`, each word of its context and how far masking it moves the result."""
-        return explain(self._reader, text, mention)
+        return explain(self._reader, text, mention, heading)
 
 
 def as_topics(aspects: SharedAspects) -> Topics:
@@ -175,7 +191,7 @@ def _as_text(value: Any, position: int) -> str:
     raise TypeError(f"Text {position} is a {type(value).__name__}, not a string.")
 
 
-def _requests(texts: Iterable[str], aspects: Any) -> Iterator[Request]:
+def _requests(texts: Iterable[str], aspects: Any, heading: Headings) -> Iterator[Request]:
     if isinstance(texts, Mapping | bytes) or hasattr(texts, "columns"):
         raise TypeError(f"Pass the texts themselves, such as one column, not a {type(texts).__name__}.")
     texts = [texts] if isinstance(texts, str) else texts
@@ -187,5 +203,9 @@ def _requests(texts: Iterable[str], aspects: Any) -> Iterator[Request]:
     if per_text and isinstance(texts, Sized) and len(texts) != len(aspects):
         raise ValueError(f"There are {len(texts)} texts but {len(aspects)} lists of aspects.")
     topics = map(as_topics, aspects) if per_text else repeat(None if aspects is None else as_topics(aspects))
-    pairs = enumerate(zip(texts, topics, strict=per_text))
-    return (Request(_as_text(text, position), own) for position, (text, own) in pairs)
+    is_shared = heading is None or isinstance(heading, str)
+    if isinstance(texts, Sized) and isinstance(heading, Sized) and not is_shared and len(texts) != len(heading):
+        raise ValueError(f"There are {len(texts)} texts but {len(heading)} headings.")
+    headings: Any = repeat(heading) if is_shared else heading
+    each = enumerate(zip(zip(texts, topics, strict=per_text), headings, strict=not is_shared))
+    return (Request(_as_text(text, at), own, heading=_as_text(title, at)) for at, ((text, own), title) in each)

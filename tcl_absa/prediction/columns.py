@@ -19,6 +19,7 @@ def result_columns(reader: ReviewReader, *, topics: bool = False) -> dict[str, t
         "status": str,
         **({"opinions": str, "implicit": bool} if reader.finds_opinions else {}),
         **({"topic": str} if topics else {}),
+        **({"request": bool} if reader.finds_requests else {}),
     }
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from modeling_tcl.aspect_tree import ASPECT
 from modeling_tcl.features import Passage
 from modeling_tcl.reviews import Mention, ReviewReader
-from modeling_tcl.spans import Markers, encodable
 
 
 @dataclass(frozen=True)
@@ -19,13 +18,14 @@ class WordEffect:
     is_key_phrase: bool
 
 
-def explain(reader: ReviewReader, text: str, mention: Mention) -> list[WordEffect]:
+def explain(reader: ReviewReader, text: str, mention: Mention, heading: str = "") -> list[WordEffect]:
     if text[mention.mention_start : mention.mention_end] != mention.mention:
         raise ValueError(f"The mention {mention.mention!r} is not from this text.")
-    tokenizer, markers = reader.tokenizer, Markers(encodable(text))
+    reader = reader.reader_for(text)
+    tokenizer, markers = reader.tokenizer, reader.tokenizer.featurizer().cleaned(text)
     start, end = markers.in_plain(mention.context)
     span = markers.in_plain((mention.mention_start, mention.mention_end))
-    passage = Passage(markers.plain[start:end], start, span, [span])
+    passage = Passage(markers.plain[start:end], start, span, [span], heading=reader.heading_as_read(heading))
     ((row,),) = tokenizer.featurizer().rows([passage])
 
     ids = row["input_ids"]

@@ -22,7 +22,7 @@ from ..checkpoints.records import UNFINISHED_SUFFIX
 from ..console import progress_bar, say
 from .columns import result_columns, result_records, result_rows
 from .journal import Journal
-from .languages import LanguageSample
+from .languages import LanguageCount
 from .word_forms import advice, near_misses
 
 _WORDY_CHARS = 1_000_000  # of one review's text, over all of its rows
@@ -217,7 +217,7 @@ def _survey(source: ReviewFile, reader: ReviewReader) -> tuple[int, list[Column]
     """Read the input once, so that a broken row stops the job before it starts. Returns its size and columns."""
     table = source.table
     columns = columns_like(table)
-    total, has_words, languages = 0, False, LanguageSample()
+    total, has_words, languages = 0, False, LanguageCount(reader)
     for number, cells, request in source:
         total += 1
         languages.note(request.text)
@@ -234,8 +234,8 @@ def _survey(source: ReviewFile, reader: ReviewReader) -> tuple[int, list[Column]
     if not total:
         raise ValueError(f"{table.name} has no rows below its header.")
     say(*table.notes)
-    if warning := languages.warning(reader):
-        say(f"Warning: {warning}")
+    if remark := languages.remark():
+        say(remark)
     if not has_words:
         say("Warning: that column holds no words. If the reviews are in another, name it with --text-column.")
     return total, columns

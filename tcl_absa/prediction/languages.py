@@ -1,21 +1,28 @@
-"""Whether reviews are in English, from a sample of them."""
+"""Which texts aren't in English, and reading each with a model that knows its language."""
 
-import heapq
+import re
+import threading
 import warnings
-import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
-from modeling_tcl.reviews import Request, ReviewReader
+from modeling_tcl.cleaning import CountPieces
+from modeling_tcl.reviews import Known, Request, Review, ReviewReader
 
 from ..checkpoints.ready import MULTILINGUAL_MODEL
+from ..console import say
 
-_SAMPLED_TEXTS, _SAMPLED_CHARS = 200, 300
-_NOT_ENGLISH = 0.005  # as a probability of English; "Super sushi" has 0.05
-_LEAST_SHARE = 0.05
-_LEAST_ASCII_CHARS = 400  # for less, the detector's half second of start-up is not spent
+ENGLISH = "en"
+_WORD = re.compile(r"[^\W\d_]+")
+_LINK = re.compile(r"(?:https?://|www\.|[@&]|\[\[[A-Z]+:)\S+")
+_READ_CHARS = 200
+_FAMILIAR = 1.25  # pieces to a word. English that is this plain spares the detector's second of start-up
+# Probabilities of English, and how much likelier another language must be in between.
+_SURELY_NOT, _PERHAPS_NOT, _LEAD, _LEAST_WORDS = 0.002, 0.05, 10, 3
+_LEAST_SHARE = 0.05  # of the text, for a warning
+_WATCHED_TEXTS = 200
 
 
 @cache
@@ -25,71 +32,106 @@ def _detector() -> Any:
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 
-@lru_cache(maxsize=4 * _SAMPLED_TEXTS)
-def _language(text: str) -> str:
-    ranked = _detector().rank("".join(char if char.isalpha() else " " for char in text))
-    is_other = dict(ranked)["en"] < _NOT_ENGLISH and ranked[0][0] != "zxx"  # that code means no language
-    return ranked[0][0] if is_other else "en"
+def language_of(text: str, count_pieces: CountPieces) -> str:
+    """Its code. A text that is too short to tell counts as English.
+
+    Args:
+        count_pieces: That of an English encoder, which has one piece for most English words.
+    """
+    words = _WORD.findall(_LINK.sub(" ", text[: 4 * _READ_CHARS]).strip()[:_READ_CHARS].lower())
+    letters = " ".join(words)
+    if letters.isascii() and count_pieces(letters) <= _FAMILIAR * len(words):
+        return ENGLISH
+    ranked = _detector().rank(letters)
+    (code, likeliest), english = ranked[0], dict(ranked)[ENGLISH]
+    has_signs = len(words) >= _LEAST_WORDS or not letters.isascii()
+    is_other = english < _SURELY_NOT or (english < _PERHAPS_NOT and has_signs and likeliest > _LEAD * english)
+    return str(code) if is_other and code != "zxx" else ENGLISH  # that code means no language
 
 
-class LanguageSample:
-    """It holds the same texts in whatever order they come, each with how often it came."""
+class EveryLanguageReader(ReviewReader):
+    """An English model that hands other languages to a second one, which is opened when the first such text comes."""
 
-    def __init__(self, texts: Iterable[str] = (), *, least_ascii_chars: int = _LEAST_ASCII_CHARS) -> None:
-        self._least_ascii_chars = least_ascii_chars
-        self._heap: list[tuple[int, str]] = []
-        self._kept: Counter[str] = Counter()
+    def __init__(self, english: ReviewReader, open_other: Callable[[], ReviewReader]) -> None:
+        super().__init__(english.model, english.tokenizer)
+        self._open_other, self._lock = open_other, threading.Lock()
+        self._other: ReviewReader | None = None
+        self.problem = ""  # why the second can't be opened
+
+    def other(self) -> ReviewReader | None:
+        with self._lock:
+            if self._other is None and not self.problem:
+                try:
+                    self._other = self._open_other()
+                except OSError as error:
+                    self.problem = str(error)
+        return self._other
+
+    def reader_for(self, text: str) -> ReviewReader:
+        is_english = language_of(text, self.tokenizer.featurizer().count) == ENGLISH
+        return self if is_english else self.other() or self
+
+    def read(self, requests: Sequence[Request], known: Known | None = None) -> list[Review]:
+        is_own = [self.reader_for(request.text) is self for request in requests]
+        own = iter(super().read([each for each, mine in zip(requests, is_own, strict=True) if mine], known))
+        handed = [each for each, mine in zip(requests, is_own, strict=True) if not mine]
+        others = iter(self._other.read(handed) if handed and self._other else ())
+        return [next(own if mine else others) for mine in is_own]
+
+
+class LanguageCount:
+    """The languages of the texts that a reader is given, and what its user should know of them."""
+
+    def __init__(self, reader: ReviewReader, texts: Iterable[str] = ()) -> None:
+        self._reader, self._count_pieces = reader, reader.tokenizer.featurizer().count
+        self._is_english = reader.tokenizer.parser.language == ENGLISH
+        self.texts: Counter[str] = Counter()
         for text in texts:
             self.note(text)
 
     def note(self, text: str) -> None:
-        text = text.strip()[:_SAMPLED_CHARS]
-        if text not in self._kept:
-            heapq.heappush(self._heap, (zlib.crc32(text.encode(errors="replace")), text))
-        self._kept[text] += 1
-        if len(self._heap) > _SAMPLED_TEXTS:
-            del self._kept[heapq.heappop(self._heap)[1]]
+        if self._is_english and text.strip():
+            self.texts[language_of(text, self._count_pieces)] += 1
 
-    def other_languages(self) -> list[str]:
-        """The codes of the commonest ones; none, if nearly all of the text is English."""
-        letters = [("".join(filter(str.isalpha, text)), count) for text, count in self._kept.items()]
-        if (
-            all(own.isascii() for own, _ in letters)
-            and sum(len(own) * n for own, n in letters) < self._least_ascii_chars
-        ):
-            return []
-        sizes: Counter[str] = Counter()
-        for text, count in sorted(self._kept.items()):
-            sizes[_language(text)] += count * len(text.encode(errors="replace"))
-        english = sizes.pop("en", 0)
-        if sizes.total() < _LEAST_SHARE * (english + sizes.total()):
-            return []
-        return [code for code, size in sizes.most_common(5) if size >= _LEAST_SHARE * sizes.total()]
-
-    def warning(self, reader: ReviewReader) -> str | None:
-        if reader.tokenizer.parser.language != "en" or not (codes := self.other_languages()):
+    def remark(self) -> str | None:
+        """It starts with "Warning: " if the model can't read them."""
+        others = Counter({code: count for code, count in self.texts.items() if code != ENGLISH})
+        if not others:
             return None
-        return (
-            f"This model reads only English, and much of the text is in other languages ({', '.join(codes)}). "
-            f"Use the model {MULTILINGUAL_MODEL}."
-        )
+        codes = ", ".join(code for code, count in others.most_common(5) if count >= _LEAST_SHARE * others.total())
+        if not isinstance(self._reader, EveryLanguageReader):
+            if others.total() < _LEAST_SHARE * self.texts.total():
+                return None
+            return (
+                f"Warning: This model reads only English, and much of the text is in other languages ({codes}). "
+                f"Use the model {MULTILINGUAL_MODEL}."
+            )
+        counts = f"Texts that are not in English ({codes}): {others.total():,} of {self.texts.total():,}."
+        if self._reader.other() is None:
+            return f"Warning: {counts} They are read as English, and mostly get nothing. {self._reader.problem}"
+        return f"{counts} {MULTILINGUAL_MODEL} reads them."
 
 
 class LanguageWatch:
-    """Warns at most once, from the first texts that an `Analyzer` is given."""
+    """Remarks at most once, on the first texts that an `Analyzer` is given."""
 
     def __init__(self) -> None:
-        self._sample, self._room = LanguageSample(), _SAMPLED_TEXTS
+        self._count: LanguageCount | None = None
+        self._room = _WATCHED_TEXTS
 
     def watched(self, requests: Iterator[Request], reader: ReviewReader) -> Iterator[Request]:
         if self._room:
+            self._count = self._count or LanguageCount(reader)
             for request in requests:
-                self._sample.note(request.text)
+                self._count.note(request.text)
                 self._room -= 1
                 yield request
                 if self._room <= 0:
                     break
-            if warning := self._sample.warning(reader):
+            if remark := self._count.remark():
                 self._room = 0
-                warnings.warn(warning, stacklevel=1)
+                if remark.startswith("Warning: "):
+                    warnings.warn(remark.removeprefix("Warning: "), stacklevel=1)
+                else:
+                    say(remark)
         yield from requests

@@ -19,13 +19,14 @@ def _printable(text: str) -> str:
 
 
 def print_mention(review: Review, mention: Mention) -> None:
+    verdict = f"{'request' if mention.request else mention.prediction} ({mention.confidence:.2f})"
     if mention.implicit:
-        print(_printable(f'"{mention.mention}" (no aspect named): {mention.prediction} ({mention.confidence:.2f})'))
+        print(_printable(f'"{mention.mention}" (no aspect named): {verdict}'))
         return
     because = "".join(f', "{opinion.text}"' for opinion in mention.opinions)
     needs_place = mention.aspect != mention.mention or sum(m.aspect == mention.aspect for m in review.mentions) > 1
     place = f' ["{mention.mention}" at {mention.mention_start}-{mention.mention_end}]' if needs_place else ""
-    print(_printable(f"{mention.aspect}: {mention.prediction} ({mention.confidence:.2f}){place}{because}"))
+    print(_printable(f"{mention.aspect}: {verdict}{place}{because}"))
 
 
 def print_explanation(mention: Mention, words: Sequence[WordEffect]) -> None:

@@ -44,7 +44,12 @@ def filled_in(given: Example, found: Example) -> Example:
             same = (place for place in places if triplet.aspect and not _is_clear(place, [triplet.aspect]))
             if _is_clear(triplet.opinion, taken) and triplet.aspect not in settled:
                 triplets += (replace(triplet, aspect=next(same, None)),)
-    return replace(given, spans=spans, triplets=tuple(dict.fromkeys(triplets)), complete=True, complete_opinions=True)
+    # Where the user has said what is a request, that holds for the mentions that they gave.
+    said = [*((span.start, span.end) for span in given.spans), *(each.opinion for each in given.triplets)]
+    guessed = [span for span in found.requests or () if given.requests is None or span not in said]
+    requests = None if found.requests is None else (*(given.requests or ()), *guessed)
+    triplets = tuple(dict.fromkeys(triplets))
+    return replace(given, spans=spans, triplets=triplets, requests=requests, complete=True, complete_opinions=True)
 
 
 def _without_labels(example: Example) -> Example:

@@ -41,6 +41,8 @@ def as_example(review: Review, reader: ReviewReader) -> Example:
         spans += [] if mention.implicit else [Span(*place, label)]
         triplets += [Triplet(None if mention.implicit else place, (o.start, o.end), label) for o in mention.opinions]
     opinions: dict[str, Any] = {"triplets": tuple(triplets), "complete_opinions": reader.finds_opinions}
+    if reader.finds_requests:
+        opinions["requests"] = tuple((each.mention_start, each.mention_end) for each in review.mentions if each.request)
     return Example(review.text, tuple(spans), is_review=True, **opinions)
 
 

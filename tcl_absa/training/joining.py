@@ -60,7 +60,8 @@ class Joiner:
     def build(self, join: Join) -> Row:
         """The joined row, or the row alone if the two don't fit the window."""
         own, partner = self.rows[join.row], self.rows[join.partner]
-        if not own["spans"]:  # its text has labels, but in another row
+        # Its text may have its labels in another row, and a heading is not about the other sentence.
+        if not own["spans"] or own.get("heading") or partner.get("heading"):
             return own
         first, second = (partner, own) if join.partner_first else (own, partner)
         head, tail = first["text"].rstrip(), second["text"]

@@ -43,7 +43,10 @@ def checkpoint_recipe(start: Checkpoint) -> Recipe:
     if config.finds_opinions:
         adapting = tomllib.loads(Path(__file__).with_name("adapting.toml").read_text(encoding="utf-8"))
         return replace(
-            recipe.changed({**own, **adapting}), sampling={}, name=f"{recipe.name.removesuffix(_ADAPTED)}{_ADAPTED}"
+            recipe.changed({**own, **adapting}),
+            sampling={},
+            subset={},
+            name=f"{recipe.name.removesuffix(_ADAPTED)}{_ADAPTED}",
         )
     # The first run's --epochs says nothing about how many steps a new, smaller file needs.
     return for_fine_tuning(recipe).changed({**own, "min_steps": recipe.min_steps or load_recipe("base").min_steps})

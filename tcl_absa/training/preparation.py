@@ -1,5 +1,6 @@
 """From the data that a user names to the features that training reads."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,8 +8,10 @@ from typing import Any
 from modeling_tcl.batching import Row
 from preprocessing.examples import count_aspects
 from preprocessing.feature_files import Features
+from preprocessing.headings import with_headings
 from preprocessing.labels import label_ids
 from preprocessing.mixing import for_opinions
+from preprocessing.noise import with_noise
 from preprocessing.sources.corpora import Source
 from preprocessing.splits import at_most, sentence_key, without_overlap
 
@@ -43,7 +46,8 @@ def prepare_features(choice: DataChoice, recipe: Recipe, start: Checkpoint | Non
         say("Training uses the supplied parses. Raw text is parsed by spaCy, whose trees and labels may differ.")
     tokenizer, vectors = (start.tokenizer, None) if start else new_tokenizer(recipe, [*train, *held_out], data)
     opinions = recipe.model["finds_opinions"]
-    if start is not None and start.model.config.finds_aspects and (opinions or any(each.struck for each in train)):
+    can_fill_in = recipe.fills_in and (opinions or any(each.struck for each in train))
+    if start is not None and start.model.config.finds_aspects and can_fill_in:
         trains = adapting_parts(trains, held_out, start, labels, recipe.rehearsal)
         if not choice.options.partly_labelled:  # for the scores before and after, a corrected output is the truth
             dev = [replace(each, complete=True) for each in dev]
@@ -52,6 +56,11 @@ def prepare_features(choice: DataChoice, recipe: Recipe, start: Checkpoint | Non
         made = (feature_rows(part, tokenizer, labels, name, opinions=opinions) for name, part in parts.items() if part)
         return [row for part in made for row in part]
 
+    if recipe.noise_share:
+        trains = {name: with_noise(part, recipe.noise_share) for name, part in trains.items()}
+    if recipe.model["reads_headings"] and recipe.noise_share:
+        language = tokenizer.parser.language
+        trains = {name: with_headings(part, recipe.noise_share, language) for name, part in trains.items()}
     train_rows = rows(trains)
     if opinions and len(trains) > 1:  # these corpora hold whole reviews, which can share a sentence
         keys = {sentence_key(sentence) for example in pooled(tests) for sentence in sentences(example, tokenizer)}
@@ -91,6 +100,8 @@ def _split(
         data["overlap_removed"], trains = len(pooled(trains)) - len(pooled(cleaned)), cleaned
         if data["overlap_removed"]:
             say(f"{data['overlap_removed']} training sentences were removed because a dev or test set has them.")
+    for name in trains.keys() & recipe.subset.keys():
+        trains[name] = at_most(trains[name], math.ceil(recipe.subset[name] * len(trains[name])))
     devs = {name: at_most(part, recipe.max_dev_texts) for name, part in devs.items()}
     if recipe.model["finds_opinions"]:
         trains, devs = for_opinions(trains), for_opinions(devs)

@@ -8,6 +8,7 @@ import numpy as np
 from modeling_tcl import TCLTokenizer
 from modeling_tcl.batching import Row
 from preprocessing.sources.corpora import BENCHMARKS
+from preprocessing.sources.feedback import POINT_SETS
 
 from ..console import say
 from .joining import Join, Joiner
@@ -26,7 +27,7 @@ class TrainingRows:
         self.rows, self.join_share = rows, recipe.join_share
         self.joiner, self.joins = Joiner(rows, tokenizer, labels), list[Join]()
         sources = {row["source"] for row in rows}
-        if unknown := sorted(recipe.sampling.keys() - sources - {*BENCHMARKS, "remarks"}):
+        if unknown := sorted(recipe.sampling.keys() - sources - {*BENCHMARKS, *POINT_SETS, "remarks"}):
             say(f"Warning: the recipe weighs {', '.join(unknown)}, but the data is {', '.join(sorted(sources))}.")
         weights = recipe.sampling if len(sources) > 1 else {}
         self.num_labels = len(labels)

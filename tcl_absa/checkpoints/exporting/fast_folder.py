@@ -19,8 +19,8 @@ from ..parse_head import ParseHead
 from .graphs import trace, traced_batch, write_head_graphs
 from .smoothing import input_ranges
 
-_CONFIG = ("label_names", "finds_aspects", "finds_opinions")
-_THRESHOLDS = ("aspect_threshold", "opinion_threshold", "bare_aspect_threshold")
+_CONFIG = ("label_names", "finds_aspects", "finds_opinions", "finds_requests", "reads_headings")
+_THRESHOLDS = ("aspect_threshold", "opinion_threshold", "bare_aspect_threshold", "request_threshold")
 _TOKENIZER = ("settings", "model_input_names", "model_max_length", "pad_token_id", "unk_token_id", "mask_token_id")
 
 

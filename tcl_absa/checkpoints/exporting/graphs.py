@@ -93,10 +93,9 @@ def trace(
 def write_head_graphs(model: TCLModel, batch: dict[str, Tensor], folder: Path) -> dict[str, Tensor]:
     """All that follows the encoder. Returns the encoder's output, as an input of theirs."""
     states = {"piece_states": model.encode(**pick(batch, ENCODE_FIELDS))}
-    aspects, judged = (
-        {**states, **pick(batch, JUDGE_FIELDS)},
-        ["logits", *["link_logits"] * model.config.finds_opinions],
-    )
+    aspects = {**states, **pick(batch, JUDGE_FIELDS)}
+    outputs = {"logits": model.classifier, "link_logits": model.link_head, "request_logits": model.request_head}
+    judged = [name for name, head in outputs.items() if head is not None]
     trace(model, lambda **inputs: attrgetter(*judged)(model.judge(**inputs)), aspects, judged, folder / JUDGE)
     heads = [(model.span_head, "span_logits", SPAN_HEAD), (model.opinion_head, "opinion_logits", OPINION_HEAD)]
     for head, output, file in heads:

@@ -29,7 +29,7 @@ def export_outputs(export: OnnxModel, batch: dict[str, torch.Tensor]) -> dict[st
     """Under the names of `TCLOutput`."""
     inputs = {name: value.numpy() for name, value in batch.items()}
     states = export.encode(inputs)
-    names, outputs = ("span_logits", "opinion_logits", "logits", "link_logits"), export.tag(states)
+    names, outputs = ("span_logits", "opinion_logits", "logits", "link_logits", "request_logits"), export.tag(states)
     pairs = zip(names, [*outputs, *export.judge(states, inputs)], strict=False)
     return {name: torch.from_numpy(value) for name, value in pairs if value is not None}
 

@@ -47,6 +47,7 @@ class Recipe:
     max_dev_texts: int = 0
     min_dev_aspects: int = 0
     rehearsal: float = 0.0
+    fills_in: bool = True
     scores_tests: bool = True
     epochs: int = 8
     min_steps: int = 0
@@ -54,6 +55,8 @@ class Recipe:
     empty_sentence_share: float = 1.0
     join_share: float = 0.0
     sampling: dict[str, float] = field(default_factory=dict)
+    subset: dict[str, float] = field(default_factory=dict)
+    noise_share: float = 0.0
     random_relations: bool = False
     teacher_weight: float = 1.0
     layer_decay: float = 1.0
@@ -86,7 +89,7 @@ class Recipe:
         for name, least in (("epochs", 1), ("batch_size", 1), ("max_length", 8)):
             if getattr(recipe, name) < least:
                 raise ValueError(f"{name} is {getattr(recipe, name)}; it must be at least {least}.")
-        for name in ("warmup", "empty_sentence_share", "join_share"):
+        for name in ("warmup", "empty_sentence_share", "join_share", "noise_share"):
             if getattr(recipe, name) > 1:
                 raise ValueError(f"{name} is {getattr(recipe, name)}; it is a share, from 0 to 1.")
         if recipe.join_share and recipe.has_word_vectors:
@@ -185,9 +188,10 @@ def _read(name: str, folder: Path, dataset: str | None, children: tuple[Path, ..
     if not isinstance(by_dataset, dict) or not all(isinstance(table, dict) for table in by_dataset.values()):
         raise ValueError(f"{name}: values for one dataset go under [datasets.NAME].")
     _refuse_slips(path, dataset or "", by_dataset)
-    inherited = _read(str(parent), path.parent, dataset, (*children, path)) if parent else {}
+    parents = parent if isinstance(parent, list) else filter(None, [parent])
+    inherited = [_read(str(each), path.parent, dataset, (*children, path)) for each in parents]
     own = {key: _checked(table, name) for key, table in by_dataset.items()}.get(dataset, {})
-    return _merged(inherited, _checked(values, name), own)
+    return _merged(*inherited, _checked(values, name), own)
 
 
 def _refuse_slips(path: Path, dataset: str, tables: Iterable[str]) -> None:
