@@ -19,14 +19,14 @@ def with_headings(examples: Sequence[Example], share: float, language: str) -> l
     """The examples under reworded headings, and lists of their aspects whose kind only a heading gives.
 
     Args:
-        share: Half of it is the number of lists for each example. Only data that marks requests gets any.
+        share: A third of it is the number of lists for each example. Only data that marks requests gets any.
         language: The model's. One that isn't English also learns the headings of other languages.
     """
     wordings = {kind: own["en"] + ([] if language == "en" else own["other"]) for kind, own in _WORDINGS.items()}
     marked = [example for example in examples if example.requests is not None]
     things = [each.text[span.start : span.end] for each in marked for span in each.spans]
     random = Random(0)
-    lists = [_bare_list(things, wordings, random) for _ in range(round(share / 2 * len(marked)) if things else 0)]
+    lists = [_bare_list(things, wordings, random) for _ in range(round(share / 3 * len(marked)) if things else 0)]
     return [*(_reworded(example, wordings, random) for example in examples), *lists]
 
 

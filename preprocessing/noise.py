@@ -1,4 +1,4 @@
-"""Copies of training texts as careless people type them. What `Cleaned` can undo needs no copy."""
+"""Training texts as careless people type them. What `Cleaned` can undo needs no teaching."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -42,11 +42,13 @@ _NOISES: dict[Callable[[Example, Random], Example], int] = {_with_typos: 4, _run
 
 
 def with_noise(examples: Sequence[Example], share: float) -> list[Example]:
-    """The examples, and a noisy copy of `share` of them. A text gets the same one in every run."""
-    copies = []
-    for example in examples:
+    """The examples, `share` of them with noise. A text gets the same noise in every run."""
+
+    def noised(example: Example) -> Example:
         random = Random(example.text)
-        if random.random() < share and example.parse is None:
-            (noise,) = random.choices(list(_NOISES), list(_NOISES.values()))
-            copies.append(noise(example, random))
-    return [*examples, *copies]
+        if random.random() >= share or example.parse is not None:
+            return example
+        (noise,) = random.choices(list(_NOISES), list(_NOISES.values()))
+        return noise(example, random)
+
+    return list(map(noised, examples))

@@ -17,6 +17,7 @@ from ..examples import Corpus
 from ..readers.points import Point, points_example
 from ..readers.tokens import untokenize
 from .downloads import data_folder, published_file
+from .sample import SAMPLE_CREDIT
 
 LABELS = Path(__file__).with_name("points")
 SOURCES: dict[str, Any] = tomllib.loads(Path(__file__).with_name("feedback.toml").read_text(encoding="utf-8"))
@@ -27,6 +28,8 @@ NEVER_TRAINED = [name for name, source in SOURCES.items() if source.get("never_t
 POINT_SETS = {
     "points": ("train", "dev"),
     "points-world": ("train", "dev"),
+    f"points-{MADE_UP}": ("train",),
+    f"points-{MADE_UP}-world": ("train",),
     **{f"points-{name}": ("test",) for name in _TESTED},
 }
 
@@ -112,8 +115,8 @@ def labelled_texts(name: str, split: str, data_dir: Path | None) -> list[Labelle
 
 
 def _sources_of(dataset: str) -> list[str]:
-    name = dataset.removeprefix("points-")
-    return [name] if name in _TESTED else [*SOURCES, MADE_UP]
+    name = dataset.removeprefix("points-").removesuffix("-world")
+    return [name] if name in (*_TESTED, MADE_UP) else [*SOURCES]
 
 
 def point_corpus(dataset: str, split: str, data_dir: Path | None) -> Corpus:
@@ -121,7 +124,7 @@ def point_corpus(dataset: str, split: str, data_dir: Path | None) -> Corpus:
     for name in _sources_of(dataset):
         stored = [record for record in stored_labels(name) if record["split"] == split]
         languages = {"language" not in record for record in stored}
-        wanted = languages if split == "test" else languages & {dataset == "points"}
+        wanted = languages if split == "test" else languages & {not dataset.endswith("-world")}
         if wanted:
             found = labelled_texts(name, split, data_dir)
             corpus.counts["labelled texts were not found in their sources"] += len(stored) - len(found)
@@ -133,6 +136,8 @@ def point_corpus(dataset: str, split: str, data_dir: Path | None) -> Corpus:
 
 
 def credit(dataset: str) -> dict[str, str]:
+    if MADE_UP in dataset:
+        return SAMPLE_CREDIT | {"title": f"the made-up points of tcl-absa ({dataset})"}
     titles = {"points": "feedback in English", "points-world": "feedback in other languages"}
     return {
         "title": f"the points of tcl-absa, {titles.get(dataset, dataset.removeprefix('points-'))}",
