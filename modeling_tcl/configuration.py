@@ -48,7 +48,7 @@ class TCLConfig(PretrainedConfig):
     sub_configs = {"encoder_config": AutoConfig}
     keys_to_ignore_at_inference = [
         "losses", "span_logits", "syntactic_vector", "semantic_vector", "opinion_logits", "link_logits",
-        "request_logits",
+        "request_logits", "hidden_states", "attentions",
     ]  # fmt: skip
 
     def __init__(
@@ -93,10 +93,12 @@ class TCLConfig(PretrainedConfig):
         opinion_weight: float = 1.0,
         link_weight: float = 1.0,
         request_weight: float = 1.0,
+        teacher_weight: float = 1.0,
         key_phrase_temperature: float = 1.0,
         syn_sem_temperature: float = 0.1,
         sem_syn_temperature: float = 0.1,
         calibration_temperature: float = 1.0,
+        provenance: dict[str, Any] | None = None,
         format_version: int = FORMAT_VERSION,
         **kwargs: Any,
     ) -> None:
@@ -146,10 +148,12 @@ class TCLConfig(PretrainedConfig):
         self.opinion_weight = opinion_weight
         self.link_weight = link_weight
         self.request_weight = request_weight
+        self.teacher_weight = teacher_weight
         self.key_phrase_temperature = key_phrase_temperature
         self.syn_sem_temperature = syn_sem_temperature
         self.sem_syn_temperature = sem_syn_temperature
         self.calibration_temperature = calibration_temperature
+        self.provenance = provenance or {}
         self.format_version = format_version
         self._check_values()
 
@@ -168,6 +172,7 @@ class TCLConfig(PretrainedConfig):
             "AutoModel": "model.TCLModel",
             "AutoModelForSequenceClassification": "model.TCLModel",
         }
+        self.custom_pipelines = {"aspect-sentiment": {"impl": "pipeline.AspectSentimentPipeline", "pt": ["AutoModel"]}}
         if encoder_config is None:
             self.sub_configs = {}
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModel, PreTrainedModel
 from transformers import __version__ as transformers_version
+from transformers.modeling_outputs import BaseModelOutput
 
 from .aspect_tree import NUM_DISTANCES
 from .configuration import TCLConfig
@@ -85,23 +86,20 @@ def build_encoder(config: TCLConfig, pretrained: PreTrainedModel | None) -> tupl
     return without_pooler(encoder), nn.Linear(size, config.hidden_size), size
 
 
-def run_encoder(
-    encoder: Any,
-    input_ids: Tensor,
-    attention_mask: Tensor,
-    token_type_ids: Tensor | None,
-    pos_ids: Tensor | None,
-    aspect_distances: Tensor | None,
-    is_static: bool,
-) -> Tensor:
-    states: Tensor
+def run_encoder(encoder: Any, *, attention_mask: Tensor, is_static: bool = False, **inputs: Any) -> Any:
+    """An output with `last_hidden_state`. Inputs that are None are left out."""
+    inputs = {name: value for name, value in inputs.items() if value is not None}
     if isinstance(encoder, BiLSTMEncoder):
-        states = encoder(input_ids, attention_mask, pos_ids, aspect_distances)
-    else:
-        mask = static_attention_mask(encoder, attention_mask) if is_static else attention_mask
-        types = {} if token_type_ids is None else {"token_type_ids": token_type_ids}
-        states = encoder(input_ids=input_ids, attention_mask=mask, **types)[0]
-    return states
+        states = encoder(inputs["input_ids"], attention_mask, inputs.get("pos_ids"), inputs.get("aspect_distances"))
+        return BaseModelOutput(states, hidden_states=(states,) if inputs.get("output_hidden_states") else None)
+    mask = static_attention_mask(encoder, attention_mask) if is_static else attention_mask
+    if not inputs.get("output_attentions"):
+        return encoder(attention_mask=mask, return_dict=True, **inputs)
+    fused, encoder.config._attn_implementation = encoder.config._attn_implementation, "eager"  # the others keep none
+    try:
+        return encoder(attention_mask=attention_mask, return_dict=True, **inputs)
+    finally:
+        encoder.config._attn_implementation = fused
 
 
 def pool_pieces(piece_states: Tensor, word_starts: Tensor, word_ends: Tensor) -> Tensor:

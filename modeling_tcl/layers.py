@@ -98,11 +98,7 @@ class Biaffine(nn.Module):
 
     def forward(self, own: Tensor, other: Tensor, word_mask: Tensor) -> Tensor:
         """Both are [views, batch, words, hidden]; one that is the same in all views may come with 1 there."""
-        # (own W) other^T = own (other W^T)^T, so W is applied to the side with fewer views.
-        if own.shape[0] < other.shape[0]:
-            scores = (own @ self.bilinear.weight) @ other.mT
-        else:
-            scores = own @ self.bilinear(other).mT
+        scores = own @ self.bilinear(other).mT  # (own W) other^T = own (other W^T)^T
         attention = masked_softmax(scores * self.scale, word_mask)
         return self.update(own, attend(attention, other, word_mask, centred=self.centred))
 

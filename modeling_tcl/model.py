@@ -1,48 +1,67 @@
 """The Triplet Contrastive Learning network (section 3 of the paper)."""
 
-import shutil
+import copy
 import warnings
 from functools import cache
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor, nn
-from transformers import PreTrainedModel
 
-# transformers 4 copies only the files that this one names, so every sibling that it needs is imported here.
-from .aspect_tree import NUM_DISTANCES  # noqa: F401
 from .baselines import AspectPooling, SentencePair
 from .configuration import TCLConfig
 from .encoders import BiLSTMEncoder, build_encoder, pool_pieces, run_encoder
 from .global_batch import GlobalBatch
-from .key_phrases import POS_TAGS  # noqa: F401
 from .layers import BiaffineUnit, RelationalAttention, SemanticGraphConvolution, Update, average_pool, per_aspect
-from .losses import key_phrase_loss  # noqa: F401
-from .objective import aspect_losses, head_losses, total_loss
+from .objective import HEADS, aspect_losses, head_losses, total_loss
 from .opinion_heads import LinkHead, opinion_head
-from .spans import CharSpan  # noqa: F401
-from .states import AspectStates, TCLOutput
-from .strategies import ENCODINGS  # noqa: F401
+from .pretrained import TCLPreTrainedModel
+from .states import AspectStates, Targets, TCLOutput
 from .tagging import NUM_TAGS
 
-REQUIREMENTS = "spacy>=3.8,<3.9\n"  # what Inference Endpoints must install
-# `Trainer.push_to_hub` sends its whole folder, and the Hub leaves out what this file lists.
-IGNORE_FILE, _PICKLES = ".gitignore", "training_args.bin\n"
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
+
+    # transformers loads and saves only the files that this one names, so it names all that a checkpoint needs.
+    from .aspect_tree import ASPECT  # noqa: F401
+    from .atomic import write_text  # noqa: F401
+    from .batching import Row  # noqa: F401
+    from .checksums import seal_weights  # noqa: F401
+    from .chunks import read_in_chunks  # noqa: F401
+    from .cleaning import Cleaned  # noqa: F401
+    from .examples import Example  # noqa: F401
+    from .features import Passage  # noqa: F401
+    from .handler import EndpointHandler  # noqa: F401
+    from .inference import Runner  # noqa: F401
+    from .key_phrases import POS_TAGS  # noqa: F401
+    from .labels import CONFLICT  # noqa: F401
+    from .learned_parse import word_row  # noqa: F401
+    from .losses import key_phrase_loss  # noqa: F401
+    from .parsing import Parser  # noqa: F401
+    from .passages import tile  # noqa: F401
+    from .pipeline import AspectSentimentPipeline  # noqa: F401
+    from .points import Point  # noqa: F401
+    from .provenance import amend_card  # noqa: F401
+    from .reviews import Review  # noqa: F401
+    from .segmenting import word_offsets  # noqa: F401
+    from .spans import CharSpan  # noqa: F401
+    from .strategies import ENCODINGS  # noqa: F401
+    from .targets import example_rows  # noqa: F401
+    from .tokenizer import TCLTokenizer  # noqa: F401
+    from .torch_backend import collate  # noqa: F401
+
+_WITHOUT_LABELS = (
+    "TCL is training without labels, so its contrastive losses are off. Trainer withholds the labels when "
+    "label_smoothing_factor or compute_loss_func is set: use config.label_smoothing, or override compute_losses."
+)
 
 
-class TCLModel(PreTrainedModel):
+class TCLModel(TCLPreTrainedModel):
     """Judges aspects in two steps: `encode` reads sentences and needs no parse, and `judge` adds the aspect tree."""
 
-    config_class = TCLConfig
-    config: TCLConfig
-    base_model_prefix = "tcl"
-    supports_gradient_checkpointing = True
-    _supports_sdpa = True
-    # Tells `Trainer` to divide the loss by the accumulation steps.
-    accepts_loss_kwargs = False
     # Set by a training loop that gives every process tensors of one shape; XLA implies it.
     static_shapes = False
+    keeps_untaught_heads = True
     is_baseline = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -57,7 +76,7 @@ class TCLModel(PreTrainedModel):
         model: TCLModel = super().__new__(own if name == "none" or cls.is_baseline else _with_baseline(own, name))
         return model
 
-    def __init__(self, config: TCLConfig, encoder: PreTrainedModel | None = None) -> None:
+    def __init__(self, config: TCLConfig, encoder: "PreTrainedModel | None" = None) -> None:
         """Build with random weights, around a pretrained `encoder` if one is given."""
         super().__init__(config)
         self.encoder, self.projection, encoder_size = build_encoder(config, encoder)
@@ -91,30 +110,6 @@ class TCLModel(PreTrainedModel):
     def _key_phrase_views(self) -> list[nn.Module]:
         return [self.positive_attention, self.negative_attention]
 
-    @classmethod
-    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
-        """Load as usual. The heads that find things come frozen, since `Trainer` has no tags to train them with."""
-        if hasattr(cls, "set_use_kernels"):  # with transformers 5's Hub kernels on, `train()` fails under XLA
-            kwargs.setdefault("use_kernels", False)
-        loaded: Any = super().from_pretrained(*args, **kwargs)
-        model = loaded[0] if isinstance(loaded, tuple) else loaded
-        model.config.label2id = {label: index for index, label in model.config.id2label.items()}
-        model._freeze_unused()
-        for head in filter(None, (model.span_head, model.opinion_head, model.link_head, model.request_head)):
-            head.requires_grad_(False)
-        return loaded
-
-    def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
-        """With the handler and the code that it needs, so that the folder can be served as it is."""
-        super().save_pretrained(save_directory, *args, **kwargs)
-        folder = Path(save_directory)
-        if folder.resolve() != (home := Path(__file__).resolve().parent):
-            for file in home.glob("[!_]*.py"):
-                shutil.copyfile(file, folder / file.name)
-        for name, text in (("requirements.txt", REQUIREMENTS), (IGNORE_FILE, _PICKLES)):
-            if not (folder / name).exists():
-                (folder / name).write_text(text, encoding="utf-8")
-
     def _freeze_unused(self) -> None:
         if isinstance(self.encoder, BiLSTMEncoder):
             self.encoder.words.requires_grad_(not self.config.freeze_vectors)
@@ -142,19 +137,22 @@ class TCLModel(PreTrainedModel):
     def set_input_embeddings(self, value: nn.Module) -> None:
         self.encoder.set_input_embeddings(value)
 
-    def encode(
-        self,
-        input_ids: Tensor,
-        attention_mask: Tensor,
-        token_type_ids: Tensor | None = None,
-        pos_ids: Tensor | None = None,
-        aspect_distances: Tensor | None = None,
-    ) -> Tensor:
-        """Step one: [sentences, pieces] to [sentences, pieces, encoder width]."""
-        is_static = self.static_shapes or input_ids.device.type != "cpu"
-        return run_encoder(
-            self.encoder, input_ids, attention_mask, token_type_ids, pos_ids, aspect_distances, is_static
-        )
+    def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> Any:
+        embeddings = super().resize_token_embeddings(*args, **kwargs)
+        if self.config.encoder_config is None:
+            self.config.num_words = len(embeddings.weight)
+        else:
+            self.config.encoder_config.vocab_size = self.encoder.config.vocab_size = len(embeddings.weight)
+        return embeddings
+
+    def _run_encoder(self, attention_mask: Tensor, **inputs: Any) -> Any:
+        is_static = self.static_shapes or attention_mask.device.type != "cpu"
+        return run_encoder(self.encoder, attention_mask=attention_mask, is_static=is_static, **inputs)
+
+    def encode(self, **inputs: Tensor) -> Tensor:
+        """Step one: the tokenizer's [sentences, pieces] to [sentences, pieces, encoder width]."""
+        piece_states: Tensor = self._run_encoder(**inputs).last_hidden_state
+        return piece_states
 
     def _words(self, piece_states: Tensor, word_starts: Tensor, word_ends: Tensor) -> Tensor:
         """H: [sentences, words, hidden]."""
@@ -207,112 +205,119 @@ class TCLModel(PreTrainedModel):
 
     def _classify(self, vectors: Tensor) -> Tensor:
         logits: Tensor = self.classifier(self.dropout(vectors))
-        return logits if self.training else logits / self.config.calibration_temperature
+        return logits / self.config.calibration_temperature  # in training too, so that an adapter reloads as it was
 
-    def compute_losses(
-        self, states: AspectStates, labels: Tensor, span_logits: Tensor | None = None, span_tags: Tensor | None = None
-    ) -> dict[str, Tensor]:
-        """Every term of Eq 19 whose weight is not 0, by name. Override this to change a term or to add one.
+    def _read(self, piece_states: Tensor, **tree: Any) -> AspectStates:
+        """`judge`, and the two heads that tag the pieces."""
+        piece_states = piece_states.to(self.classifier.weight.dtype) if piece_states.is_cpu else piece_states
+        states = self.judge(piece_states, **tree)
+        states.span_logits = None if self.span_head is None else self.span_head(piece_states)
+        states.opinion_logits = None if self.opinion_head is None else self.opinion_head(piece_states)
+        return states
+
+    def compute_losses(self, states: AspectStates, targets: Targets) -> dict[str, Tensor]:
+        """Every term of the loss whose weight is not 0, by name. Override this to change a term or to add one.
 
         `forward` multiplies the term `name` by `config.<name>_weight`, or by 1 if the config has no such field.
         """
-        batch = self._global_batch(labels)
-        losses = aspect_losses(self.config, states, labels, batch, with_tcl=not self.is_baseline)
-        return losses | head_losses(batch, span=(span_logits, span_tags))
-
-    def _global_batch(self, labels: Tensor) -> GlobalBatch:
-        return GlobalBatch(training=self.training, equal_sizes=self.static_shapes or labels.device.type == "xla")
+        is_static = self.static_shapes or targets.labels.device.type == "xla"
+        batch = GlobalBatch(training=self.training, equal_sizes=is_static)
+        losses = aspect_losses(self.config, states, targets, batch, with_tcl=not self.is_baseline)
+        return losses | head_losses(states, targets, batch)
 
     def forward(
         self,
-        input_ids: Tensor,
-        attention_mask: Tensor,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        position_ids: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
+        *,
         word_starts: Tensor,
         word_ends: Tensor,
-        key_phrase_mask: Tensor,
         relation_ids: Tensor,
         aspect_mask: Tensor,
-        token_type_ids: Tensor | None = None,
+        key_phrase_mask: Tensor,
         pos_ids: Tensor | None = None,
         aspect_distances: Tensor | None = None,
         sentence_index: Tensor | None = None,
         labels: Tensor | None = None,
         span_tags: Tensor | None = None,
-        return_dict: bool | None = None,
         opinion_tags: Tensor | None = None,
         link_tags: Tensor | None = None,
         request_tags: Tensor | None = None,
+        teacher_probabilities: Tensor | None = None,
+        output_attentions: bool | None = None,
+        output_hidden_states: bool | None = None,
+        return_dict: bool | None = None,
     ) -> TCLOutput | tuple[Any, ...]:
         """Judge each aspect and, given `labels`, compute the losses. `TCLTokenizer` makes the inputs.
 
         Args:
             word_starts, word_ends: [sentences, words], each word's pieces as a half-open range; 0, 0 is padding.
-            key_phrase_mask: [sentences, words].
             relation_ids, aspect_mask: [aspects, words].
+            key_phrase_mask: [sentences, words].
             sentence_index: [aspects], each aspect's sentence. Without it, row i holds aspect i.
             labels: [aspects]; -100 leaves an aspect out of every loss.
             span_tags: [sentences, pieces], the span head's targets; -100 is unknown.
             opinion_tags: [sentences, pieces], from `tag_opinions`.
             link_tags: [aspects, words]: 1 in the aspect's own opinions, 0 in others, and -100 elsewhere.
             request_tags: [aspects]: 1 for a request, 0 for none, and -100 where that is unknown.
+            teacher_probabilities: [aspects, labels], another model's.
         """
-        if self.training and torch.is_grad_enabled():
-            self._before_training_step(labels, span_tags)
-        piece_states = self.encode(input_ids, attention_mask, token_type_ids, pos_ids, aspect_distances)
-        piece_states = piece_states.to(self.classifier.weight.dtype) if piece_states.is_cpu else piece_states
+        if attention_mask is None:
+            given: Any = inputs_embeds if input_ids is None else input_ids
+            attention_mask = torch.ones(given.shape[:2], dtype=torch.long, device=given.device)
+        pieces = {"input_ids": input_ids, "inputs_embeds": inputs_embeds, "token_type_ids": token_type_ids}
+        pieces |= {"position_ids": position_ids, "pos_ids": pos_ids, "aspect_distances": aspect_distances}
+        tree = {"word_starts": word_starts, "word_ends": word_ends, "sentence_index": sentence_index}
+        tree |= {"relation_ids": relation_ids, "aspect_mask": aspect_mask}
+        encoded = self._run_encoder(
+            attention_mask,
+            **pieces,
+            output_attentions=output_attentions or self.config.output_attentions or None,
+            output_hidden_states=output_hidden_states or self.config.output_hidden_states or None,
+        )
+        is_learning = self.training and torch.is_grad_enabled()
+        if is_learning and labels is None:
+            warnings.warn(_WITHOUT_LABELS, stacklevel=2)
         # A CPU compiles a bf16 kernel for each shape. The products from here on are small, and of many shapes.
         with torch.autocast("cpu", enabled=False):
-            states = self.judge(
-                piece_states,
-                word_starts=word_starts,
-                word_ends=word_ends,
-                relation_ids=relation_ids,
-                aspect_mask=aspect_mask,
-                sentence_index=sentence_index,
-                key_phrase_mask=key_phrase_mask if labels is not None and self.config.key_phrase_weight else None,
-            )
-            span_logits = None if self.span_head is None else self.span_head(piece_states)
-            opinion_logits = None if self.opinion_head is None else self.opinion_head(piece_states)
-            loss, losses = None, None
+            views = key_phrase_mask if labels is not None and self.config.key_phrase_weight else None
+            states, losses = self._read(encoded.last_hidden_state, **tree, key_phrase_mask=views), None
             if labels is not None:
-                heads = {"opinion": (opinion_logits, opinion_tags), "link": (states.link_logits, link_tags)}
-                heads["request"] = (states.request_logits, request_tags)
-                losses = self.compute_losses(states, labels, span_logits, span_tags)
-                losses = losses | head_losses(self._global_batch(labels), **heads)
-                loss = total_loss(self.config, losses)
+                targets = Targets(labels, span_tags, opinion_tags, link_tags, request_tags, teacher_probabilities)
+                if is_learning and (before := self._as_it_was(targets)):
+                    with torch.no_grad():
+                        piece_states = before._run_encoder(attention_mask, **pieces).last_hidden_state
+                        targets.before, targets.attention_mask = before._read(piece_states, **tree), attention_mask
+                losses = self.compute_losses(states, targets)
         output = TCLOutput(
-            loss=loss,
+            loss=None if losses is None else total_loss(self.config, losses),
             logits=states.logits,
             losses=losses,
-            span_logits=span_logits,
+            span_logits=states.span_logits,
             syntactic_vector=states.syntactic_vector,
             semantic_vector=states.semantic_vector,
-            opinion_logits=opinion_logits,
+            opinion_logits=states.opinion_logits,
             link_logits=states.link_logits,
             request_logits=states.request_logits,
+            hidden_states=encoded.hidden_states,
+            attentions=getattr(encoded, "attentions", None),
         )
         return output.to_tuple() if return_dict is False else output
 
-    def _before_training_step(self, labels: Tensor | None, span_tags: Tensor | None) -> None:
-        # The temperature was fitted to the weights that are about to change.
-        self.config.calibration_temperature = 1.0
-        if labels is None:
-            warnings.warn(
-                "TCL is training without labels, so its contrastive losses are off. Trainer withholds the labels "
-                "when label_smoothing_factor or compute_loss_func is set: use config.label_smoothing, or override "
-                "compute_losses.",
-                stacklevel=2,
-            )
-        if self.span_head is None:
-            return
-        if span_tags is None:
-            warnings.warn(
-                "Training without span tags leaves the head that finds aspects frozen while the encoder changes, so "
-                "it may go stale. `tcl-absa train --from` on fully labelled sentences trains both.",
-                stacklevel=2,
-            )
-        elif not self.span_head[0].weight.requires_grad:
-            warnings.warn("The span head is frozen. Call model.span_head.requires_grad_() to train it.", stacklevel=2)
+    def _as_it_was(self, targets: Targets) -> "TCLModel | None":
+        """A copy from the first step, if some head has no tags. It would otherwise go stale as the encoder changes."""
+        heads = (name for name in HEADS if getattr(self, f"{name}_head") is not None)
+        if not self.keeps_untaught_heads or all(getattr(targets, f"{name}_tags") is not None for name in heads):
+            return None
+        if "_before" not in vars(self):
+            before = copy.copy(self)
+            before._modules = copy.deepcopy(self._modules)
+            vars(self)["_before"] = before.requires_grad_(False).eval()  # so that it is no part of this module
+        kept: TCLModel = vars(self)["_before"]
+        return kept
 
 
 TCLModel.register_for_auto_class("AutoModel")

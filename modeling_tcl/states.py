@@ -17,6 +17,7 @@ class TCLOutput(ModelOutput):
         syntactic_vector, semantic_vector: [aspects, hidden], Eq 15 and Eq 14. A baseline gives its one vector as both.
         opinion_logits, link_logits: [sentences, pieces, states, 3] and [aspects, words], if the model finds opinions.
         request_logits: [aspects], if the model finds requests.
+        hidden_states, attentions: The encoder's, if they were asked for.
     """
 
     loss: Tensor | None = None
@@ -28,6 +29,8 @@ class TCLOutput(ModelOutput):
     opinion_logits: Tensor | None = None
     link_logits: Tensor | None = None
     request_logits: Tensor | None = None
+    hidden_states: tuple[Tensor, ...] | None = None
+    attentions: tuple[Tensor, ...] | None = None
 
 
 @dataclass
@@ -42,3 +45,19 @@ class AspectStates:
     word_mask: Tensor  # [aspects, words]
     link_logits: Tensor | None = None  # [aspects, words]
     request_logits: Tensor | None = None  # [aspects]
+    span_logits: Tensor | None = None  # [sentences, pieces, tags]
+    opinion_logits: Tensor | None = None  # [sentences, pieces, states, tags]
+
+
+@dataclass
+class Targets:
+    """What `TCLModel.compute_losses` compares the states with. `TCLModel.forward` describes the first six."""
+
+    labels: Tensor
+    span_tags: Tensor | None = None
+    opinion_tags: Tensor | None = None
+    link_tags: Tensor | None = None
+    request_tags: Tensor | None = None
+    teacher_probabilities: Tensor | None = None
+    before: AspectStates | None = None  # from the model as it was before training, for the heads that have no tags
+    attention_mask: Tensor | None = None

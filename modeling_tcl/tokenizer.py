@@ -4,25 +4,32 @@ import copy
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, processors
 from transformers import BatchEncoding, PreTrainedTokenizerFast
 
-# transformers 4 copies only the files that this one names, so every sibling that it needs is imported here.
 from .aspect_tree import relation_vocabulary
-from .batching import ASPECT_FIELDS, WORD_FIELDS, Row
-from .cleaning import Cleaned  # noqa: F401
+from .batching import ASPECT_FIELDS, TAG_FIELDS, WORD_FIELDS, Row, pad_rows, shape_of
 from .features import Featurizer
-from .key_phrases import POS_TAGS  # noqa: F401
+from .labels import label_ids
 from .parsing import Parse, Parser, check_parse, open_parser
-from .passages import split_passages  # noqa: F401
-from .segmenting import word_offsets  # noqa: F401
-from .spans import CharSpan, Markers, check_length, encodable, is_same_term
+from .points import REQUEST, checked_point, points_example
+from .spans import DEFAULT_LABELS, CharSpan, Markers, check_length, encodable, is_same_term
 from .strategies import ENCODINGS, SharedEncoding
-from .tagging import IGNORED  # noqa: F401
+from .tagging import IGNORED
+from .targets import example_rows
+
+if TYPE_CHECKING:  # transformers 4 copies only the files that this one names. An adapter gets its handler from here
+    from .cleaning import Cleaned  # noqa: F401
+    from .examples import Example  # noqa: F401
+    from .handler import EndpointHandler  # noqa: F401
+    from .key_phrases import POS_TAGS  # noqa: F401
+    from .passages import split_passages  # noqa: F401
+    from .segmenting import word_offsets  # noqa: F401
 
 PAD_WORD, UNKNOWN_WORD = "[PAD]", "[UNK]"
+_TARGETS = ("labels", *TAG_FIELDS)
 # What the stock pipelines and collators may pass, and this tokenizer can honour only at these values.
 _FIXED_OPTIONS = {"add_special_tokens": True, "padding_side": "right", "return_attention_mask": True}
 
@@ -147,6 +154,9 @@ class TCLTokenizer(PreTrainedTokenizerFast):
         text: str | Sequence[str],
         text_pair: str | Sequence[str] | None = None,
         *,
+        mentions: Sequence[Any] | None = None,
+        heading: str | Sequence[str | None] | None = None,
+        label_names: Sequence[str] | None = None,
         aspect_spans: CharSpan | Sequence[CharSpan] | None = None,
         parses: Parse | Sequence[Parse] | None = None,
         sentence_only: bool = False,
@@ -157,11 +167,15 @@ class TCLTokenizer(PreTrainedTokenizerFast):
         return_tensors: str | None = None,
         **kwargs: Any,
     ) -> BatchEncoding:
-        """Encode one text or a list of them, each with one aspect.
+        """Encode one text or a list of them, each with one aspect, or with all of its labelled `mentions`.
 
         The aspect is `text_pair`, or `aspect_spans` (character offsets), or marked in the text as `[[aspect]]`.
 
         Args:
+            mentions: For each text, its dicts of `aspect`, `opinion`, `label` and `request`. A text then gives every
+                target, and each of its fields has an entry for each sentence, which `pad` lays out as a batch.
+            heading: With `mentions`, the heading of all texts or of each.
+            label_names: With `mentions`, the model's labels in order, if they aren't this checkpoint's.
             parses: Used in place of spaCy's; see `Parse`.
             sentence_only: Return only the encoder's inputs, which need neither an aspect nor a parse.
             truncation: A text over `max_length` is always narrowed to the aspect's sentence or a window around
@@ -184,13 +198,23 @@ class TCLTokenizer(PreTrainedTokenizerFast):
         texts = [encodable(item) for item in texts]
 
         featurizer = self.featurizer(max_length)
-        if sentence_only:
+        if mentions is not None:
+            if sentence_only or any(each is not None for each in (text_pair, aspect_spans, parses)):
+                raise ValueError("mentions can't go with text_pair, aspect_spans, parses or sentence_only.")
+            lists = _one_per_text(mentions, "mentions", len(texts), is_single)
+            headings = _one_per_text(heading, "heading", len(texts), isinstance(heading, str))
+            names = label_names or self.init_kwargs.get("label_names", DEFAULT_LABELS)
+            rows = self._taught_rows(featurizer, texts, lists, headings, names)
+        elif heading is not None or label_names is not None:
+            raise ValueError("heading and label_names go with mentions.")
+        elif sentence_only:
             rows = [_sentence_row(featurizer, item) for item in texts]
         else:
             located = [locate_aspect(*arguments) for arguments in zip(texts, terms, spans, strict=True)]
             rows = _aspect_rows(featurizer, located, given, warn=not truncation)
-        fields = {name: [row[name] for row in rows] for name in self.model_input_names if not rows or name in rows[0]}
-        if is_single and return_tensors is None:
+        wanted = [*self.model_input_names, *(() if mentions is None else _TARGETS)]
+        fields = {name: [row[name] for row in rows] for name in wanted if not rows or name in rows[0]}
+        if is_single and return_tensors is None and (mentions is None or not padding):
             fields = {name: values[0] for name, values in fields.items()}
         return self.pad(
             fields,
@@ -199,6 +223,34 @@ class TCLTokenizer(PreTrainedTokenizerFast):
             pad_to_multiple_of=pad_to_multiple_of,
             return_tensors=return_tensors,
         )
+
+    def _taught_rows(
+        self,
+        featurizer: Featurizer,
+        texts: Sequence[str],
+        mentions: Sequence[Any],
+        headings: Sequence[str | None],
+        label_names: Sequence[str],
+    ) -> list[Row]:
+        examples, kinds = [], set()
+        for at, (text, own, heading) in enumerate(zip(texts, mentions, headings, strict=True)):
+            points = [checked_point(each, text, f"Text {at}", label_names) for each in ([] if own is None else own)]
+            kinds.update("negative" if point.kind == REQUEST else point.kind for point in points)
+            examples.append(points_example(text, points, heading or ""))
+        ids = label_ids(kinds, label_names, source="The data")
+        made = example_rows(examples, featurizer, ids, opinions=True)
+        return [{name: [row[name] for row in own] for name in (*self.model_input_names, *_TARGETS)} for own in made]
+
+    def _laid_out(self, fields: Mapping[str, Any], length: int | None, multiple: int, tensors: Any) -> BatchEncoding:
+        """Texts that came with their mentions, as one batch of sentences."""
+        names = [name for name in (*self.model_input_names, *_TARGETS) if name in fields]
+        values = ([_as_list(sentence) for text in fields[name] for sentence in text] for name in names)
+        rows = [dict(zip(names, row, strict=True)) for row in zip(*values, strict=True)] or [dict.fromkeys(names, ())]
+        shape = shape_of(rows)
+        pieces, words = (max(size, length or 0) for size in (shape.pieces, shape.words))
+        shape = shape._replace(pieces=pieces + -pieces % multiple, words=words + -words % multiple)
+        batch = pad_rows(rows, pad_token_id=self.pad_token_id, shape=shape)
+        return BatchEncoding({name: value.tolist() for name, value in batch.items()}, tensor_type=tensors)
 
     def pad(
         self,
@@ -214,7 +266,15 @@ class TCLTokenizer(PreTrainedTokenizerFast):
             raise ValueError("TCL pads on the right: word_starts and word_ends count pieces from the left.")
         if not isinstance(encoded_inputs, Mapping):
             encoded_inputs = {name: [row[name] for row in encoded_inputs] for name in encoded_inputs[0]}
-        by_word = {name: value for name, value in encoded_inputs.items() if name in WORD_FIELDS + ASPECT_FIELDS}
+        if "request_tags" in encoded_inputs and "sentence_index" not in encoded_inputs:
+            if padding in (False, None, "do_not_pad"):
+                if return_tensors is not None:
+                    raise ValueError("Texts with mentions need padding=True to become tensors.")
+                return BatchEncoding(dict(encoded_inputs))
+            length = (max_length or self.model_max_length) if padding == "max_length" else None
+            return self._laid_out(encoded_inputs, length, pad_to_multiple_of or 1, return_tensors)
+        ours = (*WORD_FIELDS, *ASPECT_FIELDS, "span_tags", "opinion_tags")
+        by_word = {name: value for name, value in encoded_inputs.items() if name in ours}
         by_piece = {name: value for name, value in encoded_inputs.items() if name not in by_word}
         options = {"padding": padding, "max_length": max_length, "pad_to_multiple_of": pad_to_multiple_of}
         padded = dict(super().pad(by_piece, return_tensors=return_tensors, **options, **kwargs))
@@ -225,15 +285,19 @@ class TCLTokenizer(PreTrainedTokenizerFast):
 
         for name, value in by_word.items():
             is_batch = len(value) > 0 and getattr(value[0], "ndim", isinstance(value[0], list | tuple))
-            rows = [row.tolist() if hasattr(row, "tolist") else list(row) for row in (value if is_batch else [value])]
+            rows = [_as_list(row) for row in (value if is_batch else [value])]
             if padding not in (False, None, "do_not_pad") and len(value):
                 width = max(map(len, rows))
                 if padding == "max_length":
                     width = max(width, max_length or self.model_max_length)
                 width += -width % (pad_to_multiple_of or 1)
-                rows = [row + [0] * (width - len(row)) for row in rows]
+                rows = [row + [IGNORED if name in TAG_FIELDS else 0] * (width - len(row)) for row in rows]
             padded[name] = rows if is_batch else rows[0]
         return BatchEncoding(padded, tensor_type=return_tensors)
+
+
+def _as_list(values: Any) -> list[Any]:
+    return list(values.tolist() if hasattr(values, "tolist") else values)
 
 
 def _part_symbols(backend: Any) -> None:

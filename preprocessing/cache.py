@@ -2,12 +2,7 @@
 
 import hashlib
 import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 import modeling_tcl
 
@@ -19,24 +14,6 @@ def cache_folder(name: str) -> Path:
     folder = Path(root).expanduser() / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
-
-
-@contextmanager
-def sole_writer(*paths: Path | None) -> Iterator[None]:
-    """Refuse at once if another run is writing one of these. The locks are among the temporary files."""
-    with ExitStack() as locks:
-        for path in filter(None, paths):
-            name = hashlib.sha256(os.fsencode(os.path.normcase(f"{Path.home()} {path.resolve()}"))).hexdigest()
-            try:
-                locks.enter_context(FileLock(Path(tempfile.gettempdir(), f"tcl-absa-{name[:24]}.lock"), timeout=0))
-            except Timeout as error:
-                raise FileExistsError(f"Another run is writing {path}. Wait for it, or choose another name.") from error
-        yield
-
-
-def file_sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def model_code_sha256() -> str:

@@ -10,10 +10,9 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from modeling_tcl import TCLTokenizer
+from modeling_tcl.atomic import atomic_folder
 from modeling_tcl.batching import Row
-
-from .atomic import atomic_folder
-from .examples import Example
+from modeling_tcl.examples import Example
 
 FORMAT_VERSION = 1
 MANIFEST = "features.json"

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 
-from .examples import Example
-from .readers.points import REQUEST, Point, points_example
+from modeling_tcl.examples import Example
+from modeling_tcl.points import REQUEST, Point, points_example
 
 _WORDINGS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 _PLAIN = "plain"  # the headings that say nothing, such as "Review"

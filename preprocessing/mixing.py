@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from modeling_tcl.examples import Example
 from modeling_tcl.spans import CharSpan
 
-from .examples import Example
 from .sources.corpora import BENCHMARKS
 
 _PRONOUNS = frozenset({

@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from random import Random
 
+from modeling_tcl.examples import Example
 from modeling_tcl.spans import Edit, Edited
-
-from .examples import Example
 
 _LONG_WORD = re.compile(r"[^\W\d_]{4,}")
 _PUNCTUATION = re.compile(r"[.,!?;]+(?=\s|$)|(?<=\w)['\u2019](?=\w)")

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 
-from .examples import Example
+from modeling_tcl.examples import Example
 
 
 def sentence_key(text: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from preprocessing.atomic import write_text
+from modeling_tcl.atomic import write_text
 from results.analyst_figures import AnalystFigures
 from results.formatting import RESULTS, measured, points, ready_tests, table
 from results.paper_figures import PaperFigures

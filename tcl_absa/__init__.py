@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from modeling_tcl.reviews import Mention, Opinion, Review
 
+    from .checkpoints.ready import model_path
     from .evaluation.trainer_metrics import compute_metrics
     from .page.app import build_page
     from .prediction.analyzer import Analyzer
+    from .training.fine_tuning import fine_tune
 
-__version__ = "0.2.0"
-__all__ = ["Analyzer", "Mention", "Opinion", "Review", "build_page", "compute_metrics"]
+__version__ = "0.3.0"
+__all__ = ["Analyzer", "Mention", "Opinion", "Review", "build_page", "compute_metrics", "fine_tune", "model_path"]
 _HOMES = {
     "Analyzer": "tcl_absa.prediction.analyzer",
     "Mention": "modeling_tcl.reviews",
@@ -19,6 +21,8 @@ _HOMES = {
     "Review": "modeling_tcl.reviews",
     "build_page": "tcl_absa.page.app",
     "compute_metrics": "tcl_absa.evaluation.trainer_metrics",
+    "fine_tune": "tcl_absa.training.fine_tuning",
+    "model_path": "tcl_absa.checkpoints.ready",
 }
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from preprocessing.labels import normalise_label
+from modeling_tcl.labels import normalise_label
 
 _CONTROL_CODE = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f]")
 _SENTIMENT_COLOURS = {"negative": "#c8402f", "neutral": "#757d89", "positive": "#1c7f6e"}
@@ -20,7 +20,7 @@ def label_colours(labels: Sequence[str]) -> dict[str, str]:
     }
 
 
-def _markdown_text(value: Any) -> str:
+def markdown_text(value: Any) -> str:
     return re.sub(r"([\\`*\[\]<>|&])", r"\\\1", " ".join(str(value).split()))
 
 
@@ -41,7 +41,7 @@ _environment.filters["count"] = "{:,}".format
 _environment.filters["counted"] = counted
 _environment.filters["percent"] = "{:.0%}".format
 _environment.filters["share"] = lambda share: f"{share:.1%}" if 0 < share < 0.0095 else f"{share:.0%}"
-_environment.filters["text"] = _markdown_text
+_environment.filters["text"] = markdown_text
 
 
 def render(template: str, **values: Any) -> str:

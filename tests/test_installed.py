@@ -8,7 +8,7 @@ import venv
 
 import pytest
 
-from preprocessing.readers import read_labelled
+from tcl_absa.training.labelled_files import read_labelled
 from tests.support import ROOT, SENTENCE, run_python, write_csv
 
 pytestmark = pytest.mark.slow

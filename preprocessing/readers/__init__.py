@@ -1,65 +1,47 @@
-"""Labelled data in any supported format, as a `Corpus`."""
+"""The formats of labelled corpora, each as a `Corpus`."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from ..cache import file_sha256
+from modeling_tcl.labels import CONFLICT
+
 from ..examples import Corpus, ReadOptions, count_mentions
-from ..labels import CONFLICT
-from ..tables import Table, check_readable, open_table
-from ..tables.delimited import has_header, open_delimited
-from ..tables.encoding import read_text
-from ..tables.records import load_json, table_from_json
-from ..tables.table import SYNONYMS
 from .arts import is_arts, read_arts
-from .labelled_table import read_table
 from .opinions import is_memd, is_opinion_line, read_memd, read_opinion_lines
 from .points import is_points_line, read_points
 from .preparsed import is_preparsed, read_preparsed
 from .semeval import read_semeval
-from .three_line import PLACEHOLDER, read_three_line
+from .three_line import read_three_line
 
 
-def read_labelled(path: Path, options: ReadOptions | None = None) -> Corpus:
-    """Read a file, telling its format from the suffix and, for .json and .txt, from the contents."""
-    options = options or ReadOptions()
-    check_readable(path)
-    suffix, encoding = path.suffix.lower(), options.encoding
-    header_names = [options.text_column] if options.text_column else SYNONYMS["text"]
-    first_line = read_text(path, encoding).lstrip().partition("\n")[0] if suffix in (".txt", ".jsonl") else ""
-    if suffix == ".xml":
-        corpus = read_semeval(path, options)
-    elif is_points_line(first_line):
-        corpus = read_points(path, encoding)
-    elif is_opinion_line(first_line):
-        corpus = read_opinion_lines(path, encoding, skip_broken=options.skip_missing)
-    elif suffix == ".txt" and PLACEHOLDER not in first_line and has_header(path, header_names, encoding):
-        corpus = read_table(open_delimited(path, header_names, encoding), options)
-    elif suffix in (".raw", ".seg", ".txt", ".apc", ""):
-        corpus = read_three_line(path, encoding)
-    elif suffix == ".json":
-        document = load_json(path, encoding)
-        if is_arts(document):
-            corpus = read_arts(path, document)
-        elif is_memd(document):
-            corpus = read_memd(path, document)
-        elif is_preparsed(document):
-            corpus = read_preparsed(path, document)
-        else:
-            corpus = read_table(table_from_json(path, document), options)
-    else:
-        corpus = read_table(
-            open_table(path, header_names=header_names, sheet=options.sheet, encoding=encoding), options
-        )
-    corpus.sha256 = file_sha256(path)
-    return _apply_options(corpus, options)
+def read_text_corpus(path: Path, content: str, options: ReadOptions) -> Corpus:
+    """XML by its suffix, and any other by its first line."""
+    first_line = content.lstrip().partition("\n")[0]
+    if path.suffix.lower() == ".xml":
+        return read_semeval(path, content, options)
+    if is_points_line(first_line):
+        return read_points(path, content)
+    if is_opinion_line(first_line):
+        return read_opinion_lines(path, content, skip_broken=options.skip_missing)
+    return read_three_line(path, content)
 
 
-def read_labelled_table(table: Table, options: ReadOptions) -> Corpus:
-    return _apply_options(read_table(table, options), options)
+def read_json_corpus(path: Path, document: Any) -> Corpus | None:
+    """None if it is in no corpus's format."""
+    readers = ((is_arts, read_arts), (is_memd, read_memd), (is_preparsed, read_preparsed))
+    return next((read(path, document) for fits, read in readers if fits(document)), None)
 
 
-def _apply_options(corpus: Corpus, options: ReadOptions) -> Corpus:
+def read_published(path: Path, options: ReadOptions) -> Corpus:
+    """A named dataset's file, whose checksum is known."""
+    content = path.read_text(encoding="utf-8-sig")
+    corpus = read_json_corpus(path, json.loads(content)) if path.suffix == ".json" else None
+    return with_options(corpus or read_text_corpus(path, content, options), options)
+
+
+def with_options(corpus: Corpus, options: ReadOptions) -> Corpus:
     for index, example in enumerate(corpus.examples):
         spans = example.spans
         if not options.keep_conflict:

@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+from modeling_tcl.examples import Example, Span
+from modeling_tcl.labels import checked_number
 from modeling_tcl.spans import find_mentions
 
-from ..examples import Corpus, Example, Span, merge_by_text
-from .checks import checked_label, checked_number, checked_text
+from ..examples import Corpus, merge_by_text
+from .checks import checked_label, checked_text
 
 _KEYS = ("sentence", "term", "polarity", "from", "to")
 

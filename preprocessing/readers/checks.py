@@ -2,11 +2,10 @@
 
 from typing import Any
 
+from modeling_tcl.labels import normalise_label
 from modeling_tcl.spans import check_length, encodable
 
 from ..examples import Corpus, ReadOptions
-from ..labels import normalise_label
-from ..tables.table import cell_text
 
 
 def starts_with_record(document: Any, *keys: str) -> bool:
@@ -17,7 +16,7 @@ def starts_with_record(document: Any, *keys: str) -> bool:
 
 def checked_text(value: Any, where: str, corpus: Corpus) -> str | None:
     """The text, or None and a remark if it is over the limit: the other records go on."""
-    text = encodable(cell_text(value))
+    text = encodable("" if value is None else str(value))
     try:
         check_length(text)
     except ValueError as error:
@@ -27,17 +26,10 @@ def checked_text(value: Any, where: str, corpus: Corpus) -> str | None:
 
 
 def checked_label(value: Any, where: str) -> str:
-    label = normalise_label(cell_text(value))
+    label = normalise_label("" if value is None else str(value))
     if not label:
         raise ValueError(f"{where}: the aspect has no label.")
     return label
-
-
-def checked_number(value: Any, name: str, where: str) -> int:
-    number = normalise_label(cell_text(value))
-    if not number.isdecimal():
-        raise ValueError(f"{where}: {name} is {value!r}; it must be a whole number, 0 or more.")
-    return int(number)
 
 
 def settle_missing(corpus: Corpus, missing: list[str], options: ReadOptions) -> None:

@@ -2,17 +2,17 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import accumulate, product
+from itertools import product
 from pathlib import Path
 from typing import Any
 
-from modeling_tcl.spans import CharSpan, is_inside_word, without_stray_marks
+from modeling_tcl.examples import Example
+from modeling_tcl.points import Mark, opinion_example
+from modeling_tcl.spans import CharSpan, is_inside_word
 
-from ..examples import Corpus, Example, Span, Triplet
-from ..labels import CONFLICT
-from ..tables.encoding import read_text
+from ..examples import Corpus
 from .checks import checked_label, checked_text, starts_with_record
 from .tokens import untokenize
 
@@ -20,54 +20,16 @@ SEPARATOR = "####"
 _ABSENT = "NULL"
 _BROKEN = "lines skipped because their lists can't be read"
 _LINE = re.compile(rf"(.*?){SEPARATOR}\s*(\[.*\])\s*(?:{SEPARATOR}.*)?")
-_NEGATION = re.compile(r"\w+n['\u2019]t\b", re.IGNORECASE)
-
-Mark = tuple[CharSpan | None, CharSpan | None, str]  # an aspect, an opinion and a label
-
-
-def opinion_example(text: str, marks: Iterable[Mark], *, terse: bool, is_review: bool = False) -> Example:
-    """An aspect whose opinions disagree is a `conflict`. A sentiment without opinion words leaves them incomplete."""
-    negations = [match.span() for match in _NEGATION.finditer(text)]
-
-    def whole(span: CharSpan) -> CharSpan:
-        """Some corpora mark the "n't work" of "doesn't work"."""
-        cut = [word for word in negations if word[0] < span[1] and span[0] < word[1]]
-        return min(start for start, _ in [span, *cut]), max(end for _, end in [span, *cut])
-
-    marks = list(dict.fromkeys(marks))
-    labels: dict[CharSpan, str] = {}
-    for aspect, _, label in marks:
-        if aspect is not None:
-            labels[aspect] = label if labels.get(aspect, label) == label else CONFLICT
-    triplets = [Triplet(aspect, whole(opinion), label) for aspect, opinion, label in marks if opinion]
-    return Example(
-        text,
-        tuple(Span(*aspect, label) for aspect, label in labels.items()),
-        is_review=is_review,
-        triplets=(*triplets, *(_events(text, marks) if terse else ())),
-        complete_opinions=all(opinion for _, opinion, _ in marks),
-        terse_opinions=terse,
-    )
-
-
-def _events(text: str, marks: Sequence[Mark]) -> list[Triplet]:
-    """An entry with neither aspect nor opinion tells what happened. Its words are the longest unmarked stretch."""
-    labels = {label for aspect, opinion, label in marks if aspect is None and opinion is None}
-    marked = sorted(span for *spans, _ in marks for span in spans if span)
-    starts = accumulate((end for _, end in marked), max, initial=0)
-    gaps = zip(starts, [*(start for start, _ in marked), len(text)], strict=True)
-    start, end = without_stray_marks(text, max(gaps, key=lambda gap: gap[1] - gap[0]))
-    return [Triplet(None, (start, end), *labels)] if len(labels) == 1 and start < end else []
 
 
 def is_opinion_line(line: str) -> bool:
     return bool(_LINE.fullmatch(line.strip()))
 
 
-def read_opinion_lines(path: Path, encoding: str | None, *, skip_broken: bool = False) -> Corpus:
+def read_opinion_lines(path: Path, content: str, *, skip_broken: bool = False) -> Corpus:
     corpus = Corpus(str(path))
     records = []
-    for number, line in enumerate(read_text(path, encoding).split("\n"), 1):
+    for number, line in enumerate(content.split("\n"), 1):
         if line.strip():
             where = f"{path}, line {number}"
             try:
@@ -99,7 +61,7 @@ def read_opinion_lines(path: Path, encoding: str | None, *, skip_broken: bool = 
 def with_originals(corpus: Corpus, translation: Path, original: Path) -> Corpus:
     """The two files match line for line."""
     own, english = (
-        [line.strip().partition(SEPARATOR)[0] for line in read_text(path).rstrip().split("\n")]
+        [line.strip().partition(SEPARATOR)[0] for line in path.read_text(encoding="utf-8-sig").rstrip().split("\n")]
         for path in (translation, original)
     )
     originals = dict(zip(own, english, strict=True))

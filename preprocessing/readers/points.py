@@ -1,70 +1,37 @@
-"""Texts with their points: each complaint, praise and request. One JSON object a line; see `docs/labelling.md`."""
+"""A JSON object on each line, with a `text` and its `mentions` or `points`; see `docs/data.md`."""
 
 import json
-from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from modeling_tcl.spans import CharSpan
+from modeling_tcl.points import checked_point, points_example
 
-from ..examples import Corpus, Example
-from ..tables.encoding import read_text
-from .checks import checked_label, checked_text
-from .opinions import Mark, opinion_example
-
-REQUEST = "request"
+from ..examples import Corpus
+from .checks import checked_text
 
 
-class Point(NamedTuple):
-    aspect: CharSpan | None
-    opinion: CharSpan
-    kind: str  # a label, or `request`
-    topic: str = ""
-    issue: str = ""
-
-
-def points_example(text: str, points: Iterable[Point], heading: str = "") -> Example:
-    """A mention has one kind. So an aspect takes that of its nearest opinion, and one of another kind stands alone."""
-    points = sorted(points, key=lambda point: abs(point.opinion[0] - (point.aspect or point.opinion)[0]))
-    kinds: dict[CharSpan, str] = {}
-    marks: list[Mark] = []
-    for aspect, opinion, kind, *_ in points:
-        named = aspect if aspect and kinds.setdefault(aspect, kind) == kind else None
-        if named or kinds.setdefault(opinion, kind) == kind:
-            marks.append((named, opinion, "negative" if kind == REQUEST else kind))
-    requests = tuple(span for span, kind in kinds.items() if kind == REQUEST)
-    return replace(opinion_example(text, marks, terse=False, is_review=True), requests=requests, heading=heading)
+def _record(line: str) -> dict[str, Any] | None:
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(record, dict) or "text" not in record:
+        return None
+    record.setdefault("mentions", record.get("points"))
+    return record if isinstance(record["mentions"], list) else None
 
 
 def is_points_line(line: str) -> bool:
-    try:
-        record = json.loads(line)
-    except ValueError:
-        return False
-    return isinstance(record, dict) and "text" in record and isinstance(record.get("points"), list)
+    return _record(line) is not None
 
 
-def read_points(path: Path, encoding: str | None) -> Corpus:
+def read_points(path: Path, content: str) -> Corpus:
     corpus = Corpus(str(path))
-    for number, line in enumerate(read_text(path, encoding).split("\n"), 1):
-        where = f"{path}, line {number}"
-        if line.strip() and not is_points_line(line):
-            raise ValueError(f"{where}: expected a JSON object with a text and a list of points.")
-        if line.strip() and (text := checked_text((record := json.loads(line))["text"], where, corpus)) is not None:
-            points = [_checked_point(point, text, where) for point in record["points"]]
+    for number, line in enumerate(content.split("\n"), 1):
+        where, record = f"{path}, line {number}", _record(line)
+        if record is None and line.strip():
+            raise ValueError(f"{where}: expected a JSON object with a text and a list of mentions.")
+        if record and (text := checked_text(record["text"], where, corpus)) is not None:
+            points = [checked_point(mention, text, where) for mention in record["mentions"]]
             corpus.examples.append(points_example(text, points, str(record.get("heading") or "")))
     return corpus
-
-
-def _checked_point(point: Any, text: str, where: str) -> Point:
-    def span(name: str) -> CharSpan:
-        match point.get(name):
-            case [int(start), int(end)] if 0 <= start < end <= len(text) and text[start:end].strip():
-                return start, end
-        raise ValueError(f"{where}: the {name} is {point.get(name)!r}; it must be a start and an end in the text.")
-
-    if not isinstance(point, dict):
-        raise ValueError(f"{where}: a point is an object with an aspect, an opinion and a kind, not {point!r:.60}.")
-    aspect = span("aspect") if point.get("aspect") else None
-    return Point(aspect, span("opinion"), checked_label(point.get("kind"), where))

@@ -5,11 +5,13 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+from modeling_tcl.examples import Example, Span
 from modeling_tcl.key_phrases import POS_TAGS
+from modeling_tcl.labels import checked_number
 from modeling_tcl.parsing import Parse
 
-from ..examples import Corpus, Example, Span
-from .checks import checked_label, checked_number, checked_text, starts_with_record
+from ..examples import Corpus
+from .checks import checked_label, checked_text, starts_with_record
 from .three_line import restore_brackets
 
 _PER_TOKEN = ("token", "pos", "head", "deprel")

@@ -3,28 +3,28 @@
 from pathlib import Path
 from typing import Any
 
+from modeling_tcl.examples import Example, Span
+from modeling_tcl.labels import CONFLICT, checked_number
 from modeling_tcl.spans import CharSpan, is_same_term
 
-from ..examples import Corpus, Example, ReadOptions, Span
-from ..labels import CONFLICT
-from ..tables.encoding import read_text
-from .checks import checked_label, checked_number, checked_text, settle_missing
+from ..examples import Corpus, ReadOptions
+from .checks import checked_label, checked_text, settle_missing
 
 
-def _parse(path: Path, encoding: str | None) -> Any:
+def _parse(path: Path, content: str) -> Any:
     from defusedxml import DefusedXmlException, ElementTree
 
     try:
         # From text, not bytes: an editor that changes the encoding leaves the declaration as it was.
-        return ElementTree.fromstring(read_text(path, encoding).lstrip(), forbid_dtd=True)
+        return ElementTree.fromstring(content.lstrip(), forbid_dtd=True)
     except DefusedXmlException as error:
         raise ValueError(f"{path} declares a DTD or entities, which are not read. Remove the DOCTYPE.") from error
     except ElementTree.ParseError as error:
         raise ValueError(f"{path} is not valid XML: {error}.") from error
 
 
-def read_semeval(path: Path, options: ReadOptions) -> Corpus:
-    root = _parse(path, options.encoding)
+def read_semeval(path: Path, content: str, options: ReadOptions) -> Corpus:
+    root = _parse(path, content)
     corpus, missing = Corpus(str(path)), []
     for number, sentence in enumerate(root.iter("sentence"), 1):
         name = f"sentence {sentence.get('id', number)}"

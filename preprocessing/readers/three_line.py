@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
+from modeling_tcl.examples import Example, Span
+from modeling_tcl.labels import CONFLICT, normalise_label
 from modeling_tcl.spans import DEFAULT_LABELS
 
-from ..examples import Corpus, Example, Span, merge_by_text
-from ..labels import CONFLICT, normalise_label
-from ..tables.encoding import read_text
+from ..examples import Corpus, merge_by_text
 from .checks import checked_label, checked_text
 
 PLACEHOLDER = "$T$"
@@ -20,10 +20,8 @@ def restore_brackets(text: str) -> str:
     return _BRACKET.sub(lambda match: _BRACKETS[match[0].upper()], text)
 
 
-def read_three_line(path: Path, encoding: str | None) -> Corpus:
-    lines = [
-        (number, line.strip()) for number, line in enumerate(read_text(path, encoding).split("\n"), 1) if line.strip()
-    ]
+def read_three_line(path: Path, content: str) -> Corpus:
+    lines = [(number, line.strip()) for number, line in enumerate(content.split("\n"), 1) if line.strip()]
     corpus = Corpus(str(path))
     for first in range(0, len(lines), 3):
         record = lines[first : first + 3]

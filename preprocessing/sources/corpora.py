@@ -1,4 +1,4 @@
-"""Datasets by name: the public corpora, the two built-in sets, and datasets on the Hub or on disk."""
+"""Datasets by name: the public corpora, the feedback, and the two built-in sets."""
 
 import tomllib
 from dataclasses import dataclass, field, replace
@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ..examples import Corpus, ReadOptions
-from ..readers import read_labelled
+from ..readers import read_published
 from ..readers.opinions import with_originals
 from .downloads import published_file
 from .feedback import POINT_SETS, credit, point_corpus
-from .hub_datasets import load_hub_splits
 from .sample import REMARKS_CREDIT, SAMPLE_CREDIT, read_remarks, read_sample
 
 TEST_ONLY = ":test"  # after a dataset's name
@@ -54,15 +53,17 @@ class Source:
         return {"name": self.name, **self.about, "files": files}
 
 
+def is_named(name: str) -> bool:
+    return name.removesuffix(TEST_ONLY) in (*BENCHMARKS, *POINT_SETS, "sample", "remarks")
+
+
 def is_for_training(name: str) -> bool:
     if name in POINT_SETS:
         return "train" in POINT_SETS[name]
     return not name.endswith(TEST_ONLY) and (name not in BENCHMARKS or "train" in BENCHMARKS[name]["files"])
 
 
-def load_source(
-    name: str, splits: tuple[str, ...], *, data_dir: Path | None, options: ReadOptions, token: str | None = None
-) -> Source:
+def load_source(name: str, splits: tuple[str, ...], *, data_dir: Path | None, options: ReadOptions) -> Source:
     """Those of `splits` that the dataset has."""
     if name.endswith(TEST_ONLY):
         name, splits = name.removesuffix(TEST_ONLY), ("test",)
@@ -71,7 +72,10 @@ def load_source(
         options = replace(options, partly_labelled=options.partly_labelled or entry.get("partly_labelled", False))
         options = replace(options, skip_missing=options.skip_missing or "translates" in entry)
         paths = {split: benchmark_file(name, split, data_dir) for split in splits if split in entry["files"]}
-        parts = {split: replace(read_labelled(path, options), name=path.name) for split, path in paths.items()}
+        parts = {
+            split: replace(read_published(path, options), name=path.name, sha256=entry["files"][split]["sha256"])
+            for split, path in paths.items()
+        }
         for split, path in paths.items() if "translates" in entry else ():
             parts[split] = with_originals(parts[split], path, benchmark_file(entry["translates"], split, data_dir))
         return Source(name, parts, {key: entry[key] for key in ("title", "credit", "licence")})
@@ -82,12 +86,6 @@ def load_source(
         return Source(name, {split: part for split, part in read_sample().items() if split in splits}, SAMPLE_CREDIT)
     if name == "remarks":
         return Source(name, {split: part for split, part in read_remarks().items() if split in splits}, REMARKS_CREDIT)
-    if Path(name).is_file():
-        raise ValueError(f"{name} is a file. Pass it with --train or --test, not --dataset.")
-    if "/" in name or Path(name).is_dir():
-        is_local = Path(name).is_dir()
-        about = {} if is_local else {"hub_id": name}
-        return Source(Path(name).name if is_local else name, load_hub_splits(name, splits, options, token), about)
     raise ValueError(
         f"Unknown dataset {name!r}. Use {', '.join(_listed('corpora.toml'))}, mabsa-DOMAIN-LANGUAGE, sample, remarks, "
         f"{', '.join(POINT_SETS)}, a folder, or owner/name for one on the Hub."

@@ -4,7 +4,9 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
-from ..cache import cache_folder, file_sha256
+from modeling_tcl.checksums import file_sha256
+
+from ..cache import cache_folder
 
 DOWNLOAD_ROOT = "https://raw.githubusercontent.com"
 

@@ -13,8 +13,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from modeling_tcl.points import Point, points_example
+
 from ..examples import Corpus
-from ..readers.points import Point, points_example
 from ..readers.tokens import untokenize
 from .downloads import data_folder, published_file
 from .sample import SAMPLE_CREDIT

@@ -9,9 +9,11 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from ..cache import file_sha256
-from ..examples import Corpus, Example, Span
-from ..readers.opinions import Mark, opinion_example
+from modeling_tcl.checksums import file_sha256
+from modeling_tcl.examples import Example, Span
+from modeling_tcl.points import Mark, opinion_example
+
+from ..examples import Corpus
 from ..splits import split_off
 
 SAMPLE_CREDIT = {

@@ -10,9 +10,9 @@ from typing import Any
 
 from filelock import FileLock
 
+from modeling_tcl.atomic import atomic_folder
 from modeling_tcl.parsing import WORD_ORDER, Parser, WordOrderParser
 
-from ..atomic import atomic_folder
 from ..cache import cache_folder
 
 DEFAULT_MODEL = "en_core_web_sm"

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..cache import file_sha256
+from modeling_tcl.checksums import file_sha256
+
 from .spacy_models import load_spacy_model
 
 SPACY_PREFIX = "spacy:"

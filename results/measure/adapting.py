@@ -13,7 +13,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from preprocessing.examples import Example, ReadOptions
+from modeling_tcl.examples import Example
+from preprocessing.examples import ReadOptions
 from preprocessing.sources.corpora import load_source
 from tcl_absa.checkpoints.loading import load_checkpoint
 from tcl_absa.evaluation.raw_text import raw_text_scores, read_raw

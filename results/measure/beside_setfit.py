@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from preprocessing.sources.spacy_models import load_spacy_model
-from preprocessing.tables.writers import Column, write_rows
 from tcl_absa.checkpoints.ready import READY_MODELS
 from tcl_absa.research.speed import measure_speed, write_speed
 from tcl_absa.research.stopwatch import Stopwatch
 from tcl_absa.research.timed_paths import Workload
+from tcl_absa.tables.writers import Column, write_rows
 from tcl_absa.training.data_choice import DataChoice
 
 _ENCODER, _TAUGHT_TEXTS = "sentence-transformers/all-MiniLM-L6-v2", 200

@@ -7,10 +7,10 @@ import time
 from modeling_tcl.parsing import WordOrderParser
 from modeling_tcl.reviews import ReviewReader
 from preprocessing.splits import at_most
-from tcl_absa.checkpoints.opening import open_reader
 from tcl_absa.evaluation.raw_text import raw_text_scores, read_raw
 from tcl_absa.evaluation.rows import feature_rows
 from tcl_absa.evaluation.scoring import score
+from tcl_absa.runtime.opening import open_reader
 from tcl_absa.training.data_choice import DataChoice
 
 _SETS, _TEXTS = ("dmaste-grocery", "memd-restaurant", "memd-laptop", "mams"), 400

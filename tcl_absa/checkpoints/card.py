@@ -7,14 +7,18 @@ from typing import Any
 import torch
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
-from modeling_tcl import TCLModel, TCLTokenizer
+from modeling_tcl import TCLConfig, TCLModel, TCLTokenizer
+from modeling_tcl.provenance import LICENCE, terms_notice
 
-from ..rendering import render
+from ..rendering import markdown_text, render
+from .ready import READY_MODELS
+from .records import data_history
 from .score_titles import SCORE_TITLES, format_score
 
 _TAGS = ("aspect-based-sentiment-analysis", "tcl-absa")
 _NOT_IN_ID = re.compile(r"[^\w.-]+", re.ASCII)
-_PATH_LINE = re.compile(r"^path = .*?(?=\r?$)", re.MULTILINE)
+_PATH_LINE = re.compile(r"^(?:import tcl_absa\r?\n\r?\n)?path = .*?(?=\r?$)", re.MULTILINE)
+_HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+")
 
 # Their parses are given, as spaCy's `en_core_web_sm` makes them, for a training host that has no spaCy.
 _WIDGET_TEXT = "The price is fair but the service is poor."
@@ -71,16 +75,41 @@ def _results(record: dict[str, Any]) -> list[EvalResult]:
     ]
 
 
+def _credit(source: dict[str, Any]) -> str:
+    title = f"**{markdown_text(source.get('title', source['name']))}**"
+    if "credit" in source:
+        return f"{title}, labelled by {source['credit']}. Licence: {source['licence']}."
+    if "labelled_by" in source:
+        terms = source.get("licence", "The texts' credit and licence were not recorded")
+        return f"{title}: model-labelled by {markdown_text(source['labelled_by'])}. {terms}."
+    if "hub_id" in source:
+        return f"{title}: see [its card](https://huggingface.co/datasets/{source['hub_id']}) for credit and licence."
+    return f"{title}: the trainer's own data. Its credit and licence were not recorded."
+
+
+def provenance_of(config: TCLConfig, record: dict[str, Any] | None) -> dict[str, Any]:
+    """What the config already says of earlier runs, and what the record adds."""
+    sources = (source for data in data_history(record) for source in data["sources"] if "train" in source["files"])
+    terms = dict.fromkeys([*map(_credit, sources), *config.provenance.get("terms", ())])
+    names = [
+        record and record["fine_tuned_from"] and record["fine_tuned_from"]["name"],
+        config.provenance.get("base_model"),
+        record and record["recipe"]["encoder"],
+        config.encoder_config and config.encoder_config.name_or_path,
+    ]
+    on_hub = (name for name in names if name and _HUB_ID.fullmatch(name))
+    return {"base_model": next(on_hub, None), "terms": list(terms)}
+
+
 def make_card(name: str, model: TCLModel, tokenizer: TCLTokenizer, record: dict[str, Any] | None) -> ModelCard:
     """Without a record, as after `Trainer.save_model`, the card says that data and scores are unknown."""
-    start = record and record["fine_tuned_from"]
-    candidates = [start and start["name"], record and record["recipe"]["encoder"]]
     data = ModelCardData(
         library_name="transformers",
         pipeline_tag="text-classification",
         language=tokenizer.parser.language,
         tags=[*_TAGS],
-        base_model=next((each for each in candidates if each and "/" in each), None),
+        base_model=model.config.provenance.get("base_model"),
+        **LICENCE,
         datasets=[source["hub_id"] for source in record["data"]["sources"] if "hub_id" in source] or None
         if record
         else None,
@@ -96,7 +125,7 @@ def make_export_card(
 ) -> ModelCard:
     """It claims no scores of its own: those in its text are its source's."""
     tags = [*_TAGS, "onnx"]
-    data = ModelCardData(pipeline_tag="text-classification", language=tokenizer.parser.language, tags=tags)
+    data = ModelCardData(pipeline_tag="text-classification", language=tokenizer.parser.language, tags=tags, **LICENCE)
     body = _body(name, model, tokenizer, about["source_record"], export={**about, "check": check})
     return ModelCard(f"---\n{data.to_yaml()}\n---\n\n{body}")
 
@@ -109,6 +138,8 @@ def _body(
         export=export,
         name=name,
         path=json.dumps(name),
+        is_ready=name in READY_MODELS,
+        terms=terms_notice(provenance_of(model.config, record)),
         config=model.config,
         tokenizer=tokenizer,
         record=record,

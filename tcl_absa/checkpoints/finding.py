@@ -1,11 +1,14 @@
 """From a checkpoint's name to its folder."""
 
+import hashlib
 import os
 import re
+from functools import partial
 from pathlib import Path
 
-from .ready import DEFAULT_MODEL, READY_MODELS, is_ready, ready_folder
-from .records import RECORD_FILE, UNFINISHED_SUFFIX, read_json
+from .adapters import ADAPTER_CONFIG, merged_adapter
+from .ready import DEFAULT_MODEL, READY_MODELS, is_ready, merged_path, ready_folder
+from .records import RECORD_FILE, UNFINISHED_SUFFIX, read_json, weights_sha256
 
 
 def _is_tcl(folder: Path) -> bool:
@@ -14,7 +17,7 @@ def _is_tcl(folder: Path) -> bool:
 
 
 def find_checkpoint(name: str | Path, *, token: str | None = None, revision: str | None = None) -> Path:
-    """The checkpoint's folder, downloaded first if `name` is a Hub id, and merged first if it is a ready model."""
+    """The checkpoint's folder, downloaded first if `name` is a Hub id, and merged first if need be."""
     if is_ready(name):
         if revision is not None:
             raise ValueError(f"{name} comes with the package, so it has no revision {revision}.")
@@ -23,7 +26,7 @@ def find_checkpoint(name: str | Path, *, token: str | None = None, revision: str
     if folder.exists() and revision is not None:
         raise ValueError(f"{name} is a folder here, so it has no revision {revision}.")
     if not folder.exists():
-        from huggingface_hub import hf_hub_download, snapshot_download
+        from huggingface_hub import snapshot_download
         from huggingface_hub.errors import HFValidationError
         from huggingface_hub.utils import validate_repo_id
 
@@ -40,19 +43,36 @@ def find_checkpoint(name: str | Path, *, token: str | None = None, revision: str
                 "id has the form owner/name."
             )
         try:
-            folder = Path(hf_hub_download(str(name), "config.json", token=token, revision=revision)).parent
-            if _is_tcl(folder):  # another model is not worth its download
-                folder = Path(snapshot_download(str(name), token=token, revision=revision))
+            download = partial(snapshot_download, str(name), token=token, revision=revision)
+            folder = Path(download(allow_patterns=["config.json", ADAPTER_CONFIG]))
+            if _is_tcl(folder) or (folder / ADAPTER_CONFIG).is_file():  # another model is not worth its download
+                folder = Path(download())
         except Exception as error:  # the Hub client's network errors share no base class
             raise OSError(
                 f"{name} is not a folder, and could not be loaded from the Hub. Check the name, the revision and, "
                 f"for a private repository, the token. ({str(error).strip().splitlines()[0]})"
             ) from error
+    if (folder / ADAPTER_CONFIG).is_file() and not any(folder.glob("model*.safetensors")):
+        return merged_adapter(folder, lambda base, commit: find_checkpoint(base, token=token, revision=commit))
     if not _is_tcl(folder):
         if list(folder.glob("*")) == [folder / RECORD_FILE]:
             raise ValueError(f"{name} holds only a run's record. A rival keeps no weights; train a TCL recipe.")
         raise ValueError(f"{name} is not a TCL checkpoint: it has no config.json with the model type tcl.")
     return folder
+
+
+def title_of(name: str | Path, folder: Path) -> str:
+    """The Hub id, or the folder's name."""
+    return folder.resolve().name if Path(name).expanduser().exists() else str(name)
+
+
+def fingerprint(source: str | Path) -> str:
+    """A hash of all that the results depend on, for a ready model's name or a checkpoint's folder."""
+    if is_ready(source):
+        return merged_path(str(source)).parent.name
+    files = (file for pattern in ("config.json", "tokenizer*.json", "parser*") for file in Path(source).glob(pattern))
+    digest = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files)))
+    return hashlib.sha256(digest.digest() + weights_sha256(Path(source)).encode()).hexdigest()
 
 
 def is_named(name: str | Path | None) -> bool:

@@ -1,47 +1,58 @@
 """A ready model's two forms: packed, which holds only what training changed, and merged, an ordinary checkpoint.
 
-`python -m tcl_absa.checkpoints.merging PACKED FOLDER [FAST]` merges, and makes the fast path's folder too if one is
-named. It prints nothing but the reason for a failure.
+`python -m tcl_absa.checkpoints.merging PACKED FOLDER` merges.
 """
 
 import json
 import shutil
-import sys
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
-from filelock import FileLock
 from safetensors.torch import load_file, save_file
-from transformers import AutoModel, AutoTokenizer, logging
+from torch import Tensor
+from transformers import AutoModel, AutoTokenizer
 
 from modeling_tcl import TCLConfig, TCLModel, TCLTokenizer
+from modeling_tcl.atomic import atomic_folder
+from modeling_tcl.checksums import file_sha256
 from modeling_tcl.parsing import Parser
-from preprocessing.atomic import atomic_folder
-from preprocessing.cache import file_sha256
 from preprocessing.sources.spacy_models import load_parser
 
-from .cache import find_encoder
-from .loading import Checkpoint, load_checkpoint
-from .parse_head import PARSE_HEAD_FILE, ParseHead
+from .adapters import ADAPTER, ADAPTER_CONFIG
+from .cache import find_encoder, make_once, run_maker
+from .loading import Checkpoint
 from .records import RECORD_FILE, read_record_file
 from .saving import save_checkpoint
 
-ADAPTER_CONFIG, ADAPTER, HEADS = "adapter_config.json", "adapter_model.safetensors", "heads.safetensors"
+HEADS = "heads.safetensors"
 
 
-def pack(source: Checkpoint, adapter: Path, record: dict[str, Any], path: Path) -> None:
-    """The adapter and all that is not the encoder, in fp16. No weight of the encoder or the parser is in it."""
+def _low_rank(change: Tensor, rank: int) -> tuple[Tensor, Tensor]:
+    """LoRA's two matrices, B and A, whose product is nearest to `change`."""
+    left, sizes, right = torch.linalg.svd(change, full_matrices=False)
+    roots = sizes[:rank].sqrt()
+    return left[:, :rank] * roots, roots[:, None] * right[:rank]
+
+
+def pack(source: Checkpoint, record: dict[str, Any], rank: int, path: Path) -> None:
+    """What all stages of training changed in the encoder, as one adapter, and all that is not the encoder, in fp16."""
     heads = {name: value for name, value in source.model.state_dict().items() if not name.startswith("encoder.")}
-    settings = json.loads((adapter / ADAPTER_CONFIG).read_text(encoding="utf-8"))
-    lora = {name: settings[name] for name in ("peft_type", "r", "lora_alpha")}
-    lora |= {"target_modules": sorted(settings["target_modules"])}
+    recipe = record["recipe"]
+    before = AutoModel.from_pretrained(find_encoder(recipe["encoder"], recipe["encoder_revision"])).float().state_dict()
+    adapter, targets = {}, []
+    for name, weight in source.model.encoder.state_dict().items():
+        if not torch.equal(weight, before[name]):
+            targets.append(layer := name.removesuffix(".weight"))
+            if not isinstance(source.model.encoder.get_submodule(layer), torch.nn.Linear):
+                raise ValueError(f"{name} has changed, and an adapter holds only linear layers. Set adapter_rank.")
+            for part, matrix in zip("BA", _low_rank(weight - before[name], rank), strict=True):
+                adapter[f"base_model.model.{layer}.lora_{part}.weight"] = matrix.contiguous()
+    lora = {"peft_type": "LORA", "r": rank, "lora_alpha": rank, "target_modules": sorted(targets)}
     with atomic_folder(path) as folder:
         source.model.config.to_json_file(folder / "config.json")
         (folder / ADAPTER_CONFIG).write_text(json.dumps(lora, indent=2) + "\n", encoding="utf-8")
-        for name, weights in ((ADAPTER, load_file(adapter / ADAPTER)), (HEADS, heads)):
+        for name, weights in ((ADAPTER, adapter), (HEADS, heads)):
             save_file({key: value.half() for key, value in weights.items()}, folder / name)
             shutil.copymode(folder / "config.json", folder / name)
         packed = {name: file_sha256(folder / name) for name in (ADAPTER, HEADS)}
@@ -89,36 +100,10 @@ def _build(packed: Path, path: Path) -> None:
     save_checkpoint(path, model, tokenizer, record)
 
 
-def _build_fast(packed: Path, merged: Path, path: Path) -> None:
-    from .exporting.fast_folder import write_fast_folder
-
-    head = ParseHead.load(packed / PARSE_HEAD_FILE) if (packed / PARSE_HEAD_FILE).is_file() else None
-    write_fast_folder(load_checkpoint(merged), head, path)
-
-
-def _once(path: Path, build: Callable[[Path], None]) -> None:
-    """One process at a time, and `path` appears whole or not at all. A killed process's lock goes with it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{path}.lock"):
-        if not path.is_dir():
-            for leftover in path.parent.glob(f".{path.name}.*.tmp"):
-                shutil.rmtree(leftover)
-            build(path)
-
-
 @torch.no_grad()
-def merge(packed: Path, path: Path, fast: Path | None = None) -> None:
-    _once(path, partial(_build, packed))
-    if fast is not None:
-        _once(fast, partial(_build_fast, packed, path))
+def merge(packed: Path, path: Path) -> None:
+    make_once(path, lambda: _build(packed, path))
 
 
 if __name__ == "__main__":
-    logging.set_verbosity_error()
-    try:
-        merge(*map(Path, sys.argv[1:]))
-    except (OSError, ValueError) as error:
-        print(f"{Path(sys.argv[2]).name} could not be set up.\n{error}")
-        sys.exit(1)
-    except KeyboardInterrupt:
-        sys.exit(130)
+    run_maker(merge)

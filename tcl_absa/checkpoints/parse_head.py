@@ -9,9 +9,9 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from modeling_tcl.atomic import atomic_file
 from modeling_tcl.encoders import pool_pieces
 from modeling_tcl.key_phrases import POS_TAGS
-from preprocessing.atomic import atomic_file
 
 PARSE_HEAD_FILE = "parse_head.safetensors"
 _WIDTH, _ARC_WIDTH, _MAX_DISTANCE = 128, 64, 12

@@ -15,6 +15,7 @@ from .finding import find_checkpoint
 from .loading import load_checkpoint
 from .records import EXPORT_FILE, RECORD_FILE, is_export
 from .saving import CARD_FILE, CHECKPOINT_FILES, CHECKPOINT_PATTERNS, EXPORT_PATTERNS, save_checkpoint
+from .space import space_files
 
 
 def _reason(error: Exception) -> str:
@@ -59,18 +60,25 @@ def check_destination(repository: str, *, public: bool, token: str | None) -> st
 
 
 def publish(
-    checkpoint: str | Path, repository: str, *, public: bool, token: str | None, revision: str | None = None
+    checkpoint: str | Path,
+    repository: str,
+    *,
+    public: bool,
+    token: str | None,
+    revision: str | None = None,
+    space: bool = False,
 ) -> None:
     """Upload in one commit. Only a checkpoint's own files go: never a pickle, nor other files in its folder."""
     folder = find_checkpoint(checkpoint, token=token, revision=revision)
-    loaded = load_checkpoint(folder, exports=True)
+    loaded = None if is_export(folder) else load_checkpoint(folder)
+    if space and loaded is None:
+        raise ValueError(f"A Space runs the transformers pipeline, and {checkpoint} is an export. Push its source.")
     patterns = EXPORT_PATTERNS if is_export(folder) else CHECKPOINT_PATTERNS
-    is_stale = loaded.record is None and (folder / RECORD_FILE).exists()
+    is_stale = loaded is not None and loaded.record is None and (folder / RECORD_FILE).exists()
     card = folder / CARD_FILE
     with tempfile.TemporaryDirectory() as scratch:
-        # `Trainer.save_model` leaves a folder without a card and a handler, or with those of other weights.
-        is_whole = is_export(folder) or all((folder / name).is_file() for name in CHECKPOINT_FILES)
-        if is_stale or not is_whole:
+        # It may lack some of today's code, or hold the card and the record of other weights.
+        if loaded and (is_stale or not all((folder / name).is_file() for name in CHECKPOINT_FILES)):
             folder = Path(scratch, "checkpoint")
             save_checkpoint(folder, loaded.model, loaded.tokenizer, loaded.record, name=repository.partition("/")[2])
         if is_stale or not card.is_file():
@@ -85,11 +93,23 @@ def publish(
                 if name not in files and api.file_exists(repository, name):
                     operations.append(CommitOperationDelete(name))
             api.create_commit(repository, operations, commit_message="Upload a TCL checkpoint")
+            if space:
+                _publish_space(api, repository, public=public)
         except Exception as error:
             retry = ["tcl-absa", "push", str(checkpoint), repository, *["--public"] * public]
             retry += ["--revision", revision] if revision else []
+            retry += ["--space"] if space else []
             retry += ["--token", "YOUR_TOKEN"] if token else []
             raise OSError(
                 f"The upload to the Hub failed: {_reason(error)}. Nothing is lost; retry with:\n  {shlex.join(retry)}"
             ) from error
     say(f"Pushed to {api.endpoint}/{repository}.")
+    if space:
+        secret = "" if public else " To read a private model, it needs a token as the secret HF_TOKEN in its settings."
+        say(f"Its demo is at {api.endpoint}/spaces/{repository}.{secret}")
+
+
+def _publish_space(api: HfApi, repository: str, *, public: bool) -> None:
+    api.create_repo(repository, repo_type="space", space_sdk="gradio", private=not public, exist_ok=True)
+    operations = [CommitOperationAdd(name, content) for name, content in space_files(repository).items()]
+    api.create_commit(repository, operations, repo_type="space", commit_message="Upload a demo")

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,26 @@ def write_record(folder: Path, record: dict[str, Any]) -> None:
 
 def read_record(folder: Path) -> dict[str, Any] | None:
     return read_record_file(folder / RECORD_FILE) if (folder / RECORD_FILE).is_file() else None
+
+
+def true_record(folder: Path) -> dict[str, Any] | None:
+    """The run record. `Trainer.save_model` writes none, and may leave one that describes other weights."""
+    if is_export(folder):
+        source: dict[str, Any] | None = read_record_file(folder / EXPORT_FILE)["source_record"]
+        return source
+    record = read_record(folder)
+    if record is not None and record["weights_sha256"] != weights_sha256(folder):
+        warnings.warn(f"The {RECORD_FILE} in {folder.name} describes other weights, and is ignored.", stacklevel=2)
+        return None
+    return record
+
+
+def data_history(record: dict[str, Any] | None) -> list[dict[str, Any]]:
+    """The data of every run behind some weights, newest first, so that its credit is passed on."""
+    if record is None:
+        return []
+    earlier = [record["fine_tuned_from"], record["data"].get("teacher")]
+    return [record["data"], *(data for each in earlier if each for data in each["data"])]
 
 
 def read_record_file(path: Path) -> dict[str, Any]:

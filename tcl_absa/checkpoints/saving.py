@@ -6,14 +6,13 @@ from typing import Any
 
 import modeling_tcl
 from modeling_tcl import TCLModel, TCLTokenizer
-from modeling_tcl.model import IGNORE_FILE
-from preprocessing.atomic import atomic_folder
-from preprocessing.sources.vectors import SPACY_PREFIX
+from modeling_tcl.atomic import atomic_folder
+from modeling_tcl.pretrained import IGNORE_FILE
+from modeling_tcl.provenance import CARD_FILE
 
-from .card import make_card
+from .card import make_card, provenance_of
 from .records import EXPORT_FILE, GRAPH_FILES, RECORD_FILE, WEIGHT_FILES, weights_sha256, write_record
 
-CARD_FILE = "README.md"
 _CODE_FILES = list(Path(modeling_tcl.__file__).parent.glob("[!_]*.py"))
 _DESCRIPTION_FILES = (*TCLTokenizer.vocab_files_names.values(), "config.json", "tokenizer_config.json", CARD_FILE)
 # All that a checkpoint consists of, apart from its weights and its record.
@@ -24,8 +23,8 @@ EXPORT_PATTERNS = (*_DESCRIPTION_FILES, EXPORT_FILE, GRAPH_FILES, "special_token
 
 def without_local_path(name: str) -> str:
     """A Hub id as it is, and of a path only the last part: a checkpoint may be published."""
-    if name.startswith(SPACY_PREFIX):
-        return SPACY_PREFIX + without_local_path(name.removeprefix(SPACY_PREFIX))
+    if name.startswith("spacy:"):
+        return f"spacy:{without_local_path(name.removeprefix('spacy:'))}"
     return Path(name).name if Path(name).exists() or Path(name).is_absolute() else name
 
 
@@ -35,6 +34,8 @@ def save_checkpoint(
     encoder = model.config.encoder_config
     if encoder is not None:
         encoder.name_or_path = without_local_path(encoder.name_or_path or "")
+    model.config.provenance = provenance_of(model.config, record)
+    tokenizer.init_kwargs["label_names"] = model.config.label_names
     with atomic_folder(path) as folder:
         model.save_pretrained(folder)
         tokenizer.save_pretrained(folder)

@@ -13,7 +13,7 @@ from .benchmark import benchmark
 from .evaluate import evaluate
 from .predict import predict
 from .report import report as report_command
-from .share import export, push, serve
+from .share import export, path, push, serve
 from .train import prepare, train
 from .visualize import visualize
 
@@ -24,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (prepare, train, evaluate, predict, report_command, serve, export, push, benchmark, visualize):
+for command in (prepare, train, evaluate, predict, report_command, serve, export, path, push, benchmark, visualize):
     app.command()(command)
 
 

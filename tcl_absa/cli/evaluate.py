@@ -41,14 +41,14 @@ def evaluate(
     """Score a checkpoint on one test set or several, with per-class scores and a confusion matrix."""
     o.require_one({"--dataset": dataset, "--test": test})
     from preprocessing.examples import count_aspects
-    from preprocessing.tables.writers import check_output_table
 
     from ..checkpoints.finding import default_checkpoint
-    from ..checkpoints.opening import open_reader
     from ..evaluation.raw_text import raw_text_scores, read_raw
     from ..evaluation.rows import feature_rows
     from ..evaluation.scored import write_scored
     from ..evaluation.scoring import score
+    from ..runtime.opening import open_reader
+    from ..tables.writers import check_output_table
 
     if predictions is not None:
         if test is not None and predictions.exists() and test.exists() and predictions.samefile(test):

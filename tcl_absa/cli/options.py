@@ -8,11 +8,9 @@ from typer import Argument, Option
 _CHECKPOINTS = "tcl-small, tcl-base, tcl-multilingual, a folder, or a Hub id."
 CheckpointName = Annotated[str, Argument(metavar="CHECKPOINT", help=_CHECKPOINTS)]
 DefaultCheckpoint = Annotated[
-    str | None, Argument(metavar="[CHECKPOINT]", help=f"{_CHECKPOINTS} By default TCL_ABSA_MODEL, or tcl-small.")
+    str | None, Argument(metavar="[CHECKPOINT]", help=f"{_CHECKPOINTS} By default TCL_ABSA_MODEL, or by language.")
 ]
-Precision = Annotated[
-    str, Option(help="auto, the fastest here; fp32, the most exact; bf16; or int8, for a ready model.")
-]
+Precision = Annotated[str, Option(help="auto, the fastest here; fp32, the most exact; bf16; or int8, on a CPU.")]
 Token = Annotated[str | None, Option(help="Hub token. By default HF_TOKEN, or the one that `hf auth login` stored.")]
 Revision = Annotated[str | None, Option(help="Branch, tag or commit of a checkpoint on the Hub.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier output.")]

@@ -65,9 +65,9 @@ def predict(
         o.refuse("without --report", {**for_reports, "--date-order": date_order})
     if aspect or aspects:
         o.refuse("with --aspect or --aspects", {"--aspect-column": aspect_column, "--find-aspects": find_aspects})
-    from ..checkpoints.finding import default_checkpoint, find_checkpoint
-    from ..checkpoints.records import weights_sha256
-    from ..prediction.analyzer import Analyzer, as_topics
+    from ..checkpoints.finding import fingerprint
+    from ..prediction.analyzer import Analyzer
+    from ..prediction.inputs import as_topics
 
     terms = as_topics(aspect or [])
     if aspects:
@@ -79,16 +79,16 @@ def predict(
     if input_file is None:
         _predict_text(analyzer, text or "", terms or None, explain=explain)
         return
-    from preprocessing.cache import file_sha256
-    from preprocessing.review_files import InputChoice
 
     from ..insights.dimensions import ColumnChoice
     from ..insights.jobs import InsightJob
     from ..prediction.files import FileJob, predict_file
+    from ..tables.review_files import InputChoice
 
     choice = InputChoice(input_file, sheet, text_column, aspect_column, terms or None, find_aspects, limit, encoding)
-    folder = find_checkpoint(default_checkpoint(checkpoint), token=token, revision=revision)
-    model_id = weights_sha256(folder) + file_sha256(folder / "config.json") + precision
+    origin = analyzer._origin
+    assert origin is not None
+    model_id = f"{fingerprint(origin.source)} {precision} {origin.every_language}"
     job = FileJob(choice, output, report, resume, overwrite, [*filter(None, [aspects]), *lists], sentences, found)
     insights = InsightJob(chosen, found, report, ColumnChoice(report_by or (), date_column, rating_column, date_order))
     print(predict_file(analyzer._reader, job, insights if chosen or report else None, model_id=model_id))

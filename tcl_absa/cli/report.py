@@ -39,7 +39,7 @@ def report(
     judged: Annotated[Path, Argument(metavar="JUDGED", help="An output of predict, corrected or not.")],
     output: Annotated[Path, Option(help="The report, an .html file.")],
     topics: TopicsOption = None,
-    by: Annotated[list[str] | None, Option("--by", "--report-by", metavar="COLUMN", help=_BY_HELP)] = None,
+    by: Annotated[list[str] | None, Option("--by", metavar="COLUMN", help=_BY_HELP)] = None,
     date_column: DateColumn = None,
     rating_column: RatingColumn = None,
     date_order: DateOrder = None,
@@ -49,12 +49,12 @@ def report(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Make the report from an output of predict, with your corrections, without judging again."""
-    from preprocessing.atomic import write_text
-    from preprocessing.cache import sole_writer
+    from modeling_tcl.atomic import write_text
 
     from ..insights.dimensions import ColumnChoice
     from ..insights.jobs import InsightJob
     from ..insights.judged_file import JudgedFile
+    from ..outputs import sole_writer
     from ..prediction.files import check_targets
 
     chosen, inputs, found = chosen_topics(topics, output)

@@ -1,4 +1,4 @@
-"""`push`, `serve` and `export`."""
+"""`path`, `push`, `serve` and `export`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,10 +8,18 @@ from typer import Argument, Option
 from . import options as o
 
 
+def path(name: Annotated[str, Argument(help="tcl-small, tcl-base or tcl-multilingual.")] = "tcl-small") -> None:
+    """Print a ready model's folder, which transformers loads."""
+    from ..checkpoints.ready import model_path
+
+    print(model_path(name))
+
+
 def push(
     checkpoint: o.CheckpointName,
     repository: Annotated[str, Argument(metavar="REPO", help="owner/name, or a name under your own account.")],
     public: o.Public = False,
+    space: Annotated[bool, Option("--space", help="Also publish a live demo, as a Space of the same name.")] = False,
     token: o.Token = None,
     revision: o.Revision = None,
 ) -> None:
@@ -19,7 +27,7 @@ def push(
     from ..checkpoints.publishing import check_destination, publish
 
     repository = check_destination(repository, public=public, token=token)
-    publish(checkpoint, repository, public=public, token=token, revision=revision)
+    publish(checkpoint, repository, public=public, token=token, revision=revision, space=space)
 
 
 def serve(
@@ -47,9 +55,10 @@ def export(
     revision: o.Revision = None,
 ) -> None:
     """Export to ONNX. predict, evaluate, serve and Analyzer take the folder like any checkpoint."""
-    from ..checkpoints.exporting.writing import describe_check, export_checkpoint
     from ..checkpoints.finding import default_checkpoint
     from ..checkpoints.loading import load_checkpoint
+    from ..runtime.making.checks import describe_check
+    from ..runtime.making.writing import export_checkpoint
 
     source = load_checkpoint(default_checkpoint(checkpoint), token=token, revision=revision)
     print(describe_check(export_checkpoint(source, output, int8=int8, overwrite=overwrite)))

@@ -32,8 +32,8 @@ Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help
 def data_choice(given: dict[str, Any], **files: Path | None) -> "DataChoice":
     """The data that a command's options name."""
     from preprocessing.examples import ReadOptions
-    from preprocessing.review_files import InputChoice
 
+    from ..tables.review_files import InputChoice
     from ..training.data_choice import DataChoice
     from ..training.distillation import Teacher
 
@@ -110,9 +110,9 @@ def prepare(
 ) -> None:
     """Save features, to train on a host that has no spaCy or `datasets`."""
     _check_data_options(context.params)
-    from preprocessing.atomic import check_output_folder
     from preprocessing.feature_files import FEATURE_FILES
 
+    from ..outputs import check_output_folder
     from ..training.preparation import prepare_features
     from ..training.recipes import load_recipe
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from modeling_tcl.chunks import read_in_chunks
+from modeling_tcl.examples import Example
+from modeling_tcl.labels import normalise_label
 from modeling_tcl.reviews import Mention, Request, Review, ReviewReader
 from modeling_tcl.spans import CharSpan
-from preprocessing.examples import Example
-from preprocessing.labels import normalise_label
 
 from .metrics import span_f1
 

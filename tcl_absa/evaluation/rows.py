@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from modeling_tcl import TCLTokenizer
 from modeling_tcl.batching import Row
-from preprocessing.examples import Example
+from modeling_tcl.examples import Example
 from preprocessing.pipeline import featurize
 
 from ..console import say

@@ -8,8 +8,8 @@ from scipy.special import softmax
 
 from modeling_tcl.batching import Row
 from modeling_tcl.inference import RowResult
-from preprocessing.tables.writers import Column, write_rows
 
+from ..tables.writers import Column, write_rows
 from .scoring import aspect_counts
 
 _COLUMNS = {

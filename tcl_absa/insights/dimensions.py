@@ -7,9 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from preprocessing.tables.table import Table, cell_text, column_key
-
 from ..console import say
+from ..tables.table import Table, cell_text, column_key
 from .dates import periods_for, read_dates, without_time
 
 EMPTY, NOWHERE = "(empty)", -1

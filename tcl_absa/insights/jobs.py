@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Literal
 
 from modeling_tcl.reviews import Mention, Review, Topics
-from preprocessing.review_files import ReviewFile
 
 from ..checkpoints.sentence_encoder import ENGLISH, MULTILINGUAL, SentenceEncoder, sentence_encoder
 from ..console import say
@@ -14,6 +13,7 @@ from ..prediction.files import Insight, Judged
 from ..prediction.languages import LanguageSample
 from ..prediction.topics import topics_text
 from ..prediction.word_forms import spelling_key
+from ..tables.review_files import ReviewFile
 from .dimensions import ColumnChoice, find_dimensions
 from .discovery import discover_topics, literal_topics
 from .glossary import OTHER, Translating

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from modeling_tcl.labels import normalise_label
 from modeling_tcl.reviews import Mention, Opinion, Review, Status
 from modeling_tcl.spans import DEFAULT_LABELS, OPINION_SEPARATOR, CharSpan, is_same_term
-from preprocessing.labels import normalise_label
-from preprocessing.readers.labelled_table import is_true, nearest, plain_cells, predicted_columns
-from preprocessing.tables import open_table
-from preprocessing.tables.table import NumberedRow, cell_text, column_key
 
+from ..tables import open_table
+from ..tables.predicted import is_true, nearest, plain_cells, predicted_columns
+from ..tables.table import NumberedRow, cell_text, column_key
 from .glossary import OTHER
 from .tallies import SortedReview
 

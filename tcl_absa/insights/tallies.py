@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from modeling_tcl.labels import normalise_label
 from modeling_tcl.reviews import Mention, Review
-from preprocessing.labels import normalise_label
 
 from ..prediction.word_forms import spelling_key
 from .dimensions import NOWHERE, Dimensions, Split

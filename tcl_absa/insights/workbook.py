@@ -3,8 +3,7 @@
 import io
 from typing import Any
 
-from preprocessing.tables.writers import Column, write_workbook
-
+from ..tables.writers import Column, write_workbook
 from .findings import Comparison, Findings
 from .statistics import FEW_REVIEWS
 

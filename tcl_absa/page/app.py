@@ -1,8 +1,6 @@
-"""The Gradio page and its HTTP API."""
+"""The Gradio page, and the server that holds it and the HTTP API."""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 try:
     import gradio as gr
@@ -10,6 +8,7 @@ except ImportError as error:
     raise ImportError('The page needs Gradio. In the checkout, run: pip install -e ".[serve]"') from error
 
 from ..prediction.analyzer import Analyzer
+from .api import build_api
 from .file_tab import FileTab
 from .text_tab import text_tab
 from .workspace import MAX_UPLOAD_MB, Workspaces
@@ -20,13 +19,6 @@ _HOUR = 3600
 def build_page(analyzer: Analyzer) -> gr.Blocks:
     """The page of `tcl-absa serve`, ready for `.launch()`."""
 
-    def analyze(text: str, aspects: list[str] | None = None) -> dict[str, Any]:
-        """Judge the aspects of one text. Without aspects, they are found."""
-        try:
-            return asdict(analyzer(text if isinstance(text, str) else str(text or ""), aspects or None))
-        except (ValueError, TypeError) as error:
-            raise gr.Error(str(error), print_exception=False) from error
-
     workspaces, style = Workspaces(analyzer), Path(__file__).with_name("page.css").read_text(encoding="utf-8")
     with gr.Blocks(title="Aspect sentiment", analytics_enabled=False, delete_cache=(_HOUR, _HOUR)) as page:
         # The token in it is the secret. Gradio's own is fixed, or a restart would lock everyone out of their work.
@@ -36,7 +28,6 @@ def build_page(analyzer: Analyzer) -> gr.Blocks:
             FileTab(workspaces, token, page)
         with gr.Tab("One review"):
             text_tab(workspaces, token)
-        gr.api(analyze, api_name="analyze", concurrency_id="model")
     built: gr.Blocks = page
     return built
 
@@ -51,4 +42,5 @@ def serve(analyzer: Analyzer, host: str, port: int) -> None:
         theme=theme,
         ssr_mode=False,
         max_file_size=MAX_UPLOAD_MB * 10**6,
+        app_kwargs={"routes": build_api(analyzer).routes},
     )

@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from modeling_tcl.atomic import write_text
 from modeling_tcl.reviews import Mention
 from modeling_tcl.spans import OPINION_SEPARATOR
-from preprocessing.atomic import write_text
 
 from ..checkpoints.records import read_record_file
 

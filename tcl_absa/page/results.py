@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from modeling_tcl.reviews import Topics
-from preprocessing.tables.writers import columns_like, write_rows
 
 from ..insights.dimensions import ColumnChoice, find_dimensions
 from ..insights.glossary import OTHER
@@ -16,6 +15,7 @@ from ..insights.jobs import sort_mentions
 from ..insights.judged_file import JudgedFile, JudgedReview, JudgedRow
 from ..insights.quotes import Quote
 from ..prediction.files import added_columns
+from ..tables.writers import columns_like, write_rows
 from .corrections import STRUCK, Corrections
 from .notices import in_page_words
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import gradio as gr
 
-from preprocessing.atomic import write_text
+from modeling_tcl.atomic import write_text
 
 from ..prediction.topics import topics_text
 from .mentions_panel import MentionsPanel

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from modeling_tcl.reviews import Topics
-from preprocessing.review_files import InputChoice, ReviewFile
-from preprocessing.tables import open_table
-from preprocessing.tables.table import SYNONYMS, cell_text
 
 from ..insights.dimensions import ColumnChoice, usual_column
 from ..prediction.topics import parse_topics
+from ..tables import open_table
+from ..tables.review_files import InputChoice, ReviewFile
+from ..tables.table import SYNONYMS, cell_text
 
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 5, 60
 

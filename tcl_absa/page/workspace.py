@@ -11,9 +11,7 @@ from dataclasses import asdict, replace
 from functools import lru_cache
 from pathlib import Path
 
-from preprocessing.atomic import atomic_folder, write_text
-from preprocessing.review_files import ReviewFile
-from preprocessing.tables.writers import WRITERS
+from modeling_tcl.atomic import atomic_folder, write_text
 
 from ..checkpoints.cache import cache_root
 from ..checkpoints.records import read_record_file
@@ -22,8 +20,10 @@ from ..insights.dimensions import find_dimensions
 from ..prediction.analyzer import Analyzer
 from ..prediction.files import FileJob, Insight, Judged, predict_file
 from ..rendering import counted
+from ..tables.review_files import ReviewFile
+from ..tables.writers import WRITERS
 from .corrections import Corrections
-from .fine_tuning import fine_tune
+from .fine_tuning import learn_corrections
 from .notices import Notice, in_page_words
 from .results import Results
 from .tasks import Cancelled, Task
@@ -177,7 +177,7 @@ class Workspace:
             raise ValueError("This page's model was not loaded from a checkpoint, so it can't be fine-tuned.")
         if not any(row["prediction"] for row in rows):
             raise ValueError("Correct or confirm some sentiments under “Mentions” first.")
-        fine_tune(origin.name, origin.revision, rows, self.own_model, task)
+        learn_corrections(origin.name, origin.revision, rows, self.own_model, task)
         self.uses_own_model = True
         return "Your model is ready, and now judges your texts. “Judge the file again” applies it to this file."
 

@@ -1,1 +1,1 @@
-"""`predict` on files. `columns` is the only module here that `Analyzer` may import."""
+"""`Analyzer`, explanations, and `predict` on files."""

@@ -1,6 +1,6 @@
 """The columns that `predict` adds to its input."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from modeling_tcl.reviews import Mention, Review, ReviewReader
@@ -49,3 +49,13 @@ def result_rows(
         for record, mention in zip(records, review.mentions, strict=False):
             record["topic"] = topic_of(mention)
     return [list(map(record.get, names)) for record in records]
+
+
+def review_features(labels: Sequence[str]) -> Any:
+    from datasets import Features, Value
+
+    text, number, share, flag = map(Value, ("string", "int64", "float64", "bool"))
+    mention = {"aspect": text, "mention": text, "mention_start": number, "mention_end": number, "prediction": text}
+    mention |= {"confidence": share, "probabilities": dict.fromkeys(labels, share), "context": [number]}
+    mention |= {"opinions": [{"text": text, "start": number, "end": number}], "implicit": flag, "request": flag}
+    return Features({"status": text, "mentions": [mention]})

@@ -9,17 +9,18 @@ from itertools import combinations, islice, product, tee
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
+from modeling_tcl.atomic import write_text
+from modeling_tcl.checksums import file_sha256
 from modeling_tcl.chunks import read_in_chunks
 from modeling_tcl.reviews import Mention, Review, ReviewReader, Status
 from modeling_tcl.spans import MAX_TEXT_CHARS, Markers
-from preprocessing.atomic import check_output_file, write_text
-from preprocessing.cache import file_sha256, sole_writer
-from preprocessing.review_files import InputChoice, ReviewFile
-from preprocessing.tables.table import column_key
-from preprocessing.tables.writers import Column, check_output_table, check_width, columns_like, write_rows
 
 from ..checkpoints.records import UNFINISHED_SUFFIX
 from ..console import progress_bar, say
+from ..outputs import check_output_file, sole_writer
+from ..tables.review_files import InputChoice, ReviewFile
+from ..tables.table import column_key
+from ..tables.writers import Column, check_output_table, check_width, columns_like, write_rows
 from .columns import result_columns, result_records, result_rows
 from .journal import Journal
 from .languages import LanguageCount

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from modeling_tcl.atomic import write_text
 from modeling_tcl.reviews import Mention, Opinion, Review
-from preprocessing.atomic import write_text
 
 
 class Journal:

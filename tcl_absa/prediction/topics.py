@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 
 from modeling_tcl.reviews import Topics
-from preprocessing.tables import check_readable
-from preprocessing.tables.encoding import read_text
+
+from ..tables import check_readable
+from ..tables.encoding import read_text
 
 MAX_TOPICS, MAX_TOPIC_WORDS = 100, 5000
 _COLON, _COMMA = re.compile("[:\uff1a]"), re.compile("[,;\u060c\u3001\uff0c]")

@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-from preprocessing.atomic import write_text
+from modeling_tcl.atomic import write_text
 
 from ..checkpoints.loading import best_device
 from ..checkpoints.records import RECORD_VERSION

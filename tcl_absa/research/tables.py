@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from preprocessing.atomic import write_text
-from preprocessing.tables.writers import Column, write_rows
+from modeling_tcl.atomic import write_text
 
 from ..evaluation.scoring import SCORE_TITLES
+from ..tables.writers import Column, write_rows
 from .grid import Cell
 from .results import BEST_OF_TEST, DEV, Figure, Results, scored_sets
 from .variants import FULL

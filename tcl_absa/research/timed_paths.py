@@ -14,11 +14,11 @@ from modeling_tcl.chunks import read_in_chunks
 from modeling_tcl.reviews import Request
 from modeling_tcl.spans import CharSpan
 from preprocessing.feature_files import Features
-from preprocessing.tables.writers import Column, write_rows
 
-from ..checkpoints.loading import DTYPES, best_device, load_checkpoint
-from ..checkpoints.opening import open_reader
+from ..checkpoints.loading import DTYPES, best_device
 from ..prediction.columns import result_columns, result_rows
+from ..runtime.opening import open_reader
+from ..tables.writers import Column, write_rows
 from ..training.data_choice import DataChoice
 from ..training.models import check_vocabularies, vocabularies
 from ..training.new_tokenizer import load_encoder_part
@@ -101,9 +101,9 @@ class OurModel:
     """A checkpoint or an export, read as `predict` reads a file: one row for each aspect, or for each text."""
 
     def __init__(self, name: str, workload: Workload, precision: str, token: str | None) -> None:
-        if workload.rows is not None:
-            check_vocabularies(load_checkpoint(name, token=token, exports=True), workload.vocabularies)
         self.reader, self.workload = open_reader(name, token=token, precision=precision), workload
+        if workload.rows is not None:
+            check_vocabularies(self.reader.tokenizer, name, workload.vocabularies)
         can_find = self.reader.finds_aspects and workload.rows is None
         self.modes: Sequence[str] = ("aspects given", *["finding the aspects"] * can_find)
 

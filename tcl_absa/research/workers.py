@@ -16,7 +16,7 @@ from pathlib import Path
 import torch
 from pebble import ProcessExpired, ProcessPool
 
-from preprocessing.atomic import write_text
+from modeling_tcl.atomic import write_text
 from preprocessing.feature_files import Features
 
 from ..checkpoints.loading import load_checkpoint

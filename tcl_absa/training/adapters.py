@@ -5,7 +5,7 @@ from pathlib import Path
 from torch import nn
 
 from modeling_tcl import TCLModel
-from preprocessing.atomic import atomic_folder
+from modeling_tcl.atomic import atomic_folder
 
 ADAPTER_SUFFIX = "-adapter"  # of the folder beside a checkpoint
 

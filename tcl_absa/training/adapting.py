@@ -10,10 +10,10 @@ from dataclasses import replace
 from itertools import accumulate
 
 from modeling_tcl.chunks import read_in_chunks
+from modeling_tcl.examples import Example
+from modeling_tcl.labels import normalise_label
 from modeling_tcl.reviews import Request
 from modeling_tcl.spans import CharSpan
-from preprocessing.examples import Example
-from preprocessing.labels import normalise_label
 from preprocessing.sources.sample import example_reviews
 from preprocessing.splits import without_overlap
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from preprocessing.examples import ReadOptions
-from preprocessing.readers import read_labelled
-from preprocessing.sources.corpora import BENCHMARKS, Source, is_for_training, load_source
+from preprocessing.sources.corpora import BENCHMARKS, TEST_ONLY, Source, is_for_training, is_named, load_source
 
 from ..console import say
 from .distillation import Teacher
+from .hub_datasets import load_hub_source
 from .label_choice import label_counts
+from .labelled_files import read_labelled
 
 
 @dataclass(frozen=True)
@@ -24,20 +25,26 @@ class DataChoice:
     options: ReadOptions = field(default_factory=ReadOptions)
     token: str | None = None
     teacher: Teacher | None = None
+    made: Sequence[Source] = ()  # that need no reading
 
     @property
     def trained_on(self) -> str:
         """The name under which a recipe holds values for this data."""
         return ",".join(filter(is_for_training, self.datasets))
 
+    def _source(self, name: str, splits: tuple[str, ...]) -> Source:
+        place = name.removesuffix(TEST_ONLY)
+        if not is_named(name) and Path(place).is_file():
+            raise ValueError(f"{place} is a file. Pass it with --train or --test, not --dataset.")
+        if not is_named(name) and ("/" in place or Path(place).is_dir()):
+            return load_hub_source(place, splits if place == name else ("test",), self.options, self.token)
+        return load_source(name, splits, data_dir=self.data_dir, options=self.options)
+
     def load(self, *splits: str) -> list[Source]:
         """Each source, with those of `splits` that it has."""
         if self.datasets and all(n in BENCHMARKS and splits[0] not in BENCHMARKS[n]["files"] for n in self.datasets):
             raise ValueError(f"{', '.join(self.datasets)} has no {splits[0]} split: it is for testing only.")
-        sources = [
-            load_source(name, splits, data_dir=self.data_dir, options=self.options, token=self.token)
-            for name in self.datasets
-        ]
+        sources = [*(self._source(name, splits) for name in self.datasets), *self.made]
         if self.files:
             parts = {split: read_labelled(path, self.options) for split, path in self.files.items()}
             sources.append(Source(self.files[splits[0]].name, parts))

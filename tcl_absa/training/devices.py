@@ -16,6 +16,7 @@ from modeling_tcl import TCLModel
 
 from ..checkpoints.bf16 import cpu_gains_from_bf16, keep_more_kernels
 from ..checkpoints.loading import Checkpoint
+from ..processes import limit_torch_threads
 from .new_tokenizer import load_encoder_part
 from .recipes import Recipe
 
@@ -30,6 +31,7 @@ def _encoder_config(recipe: Recipe, start: Checkpoint | None) -> Any:
 
 def make_accelerator(recipe: Recipe, start: Checkpoint | None, log_with: list[str], log_folder: Path) -> Accelerator:
     precision = recipe.precision
+    limit_torch_threads()
     for name in log_with:
         if name not in LOGGER_TYPE_TO_CLASS:
             raise ValueError(f"--log-with takes {', '.join(LOGGER_TYPE_TO_CLASS)}; not {name!r}.")

@@ -4,33 +4,24 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from torch import Tensor
-from torch.nn.functional import kl_div
-
 from modeling_tcl.batching import Row
+from modeling_tcl.checksums import file_sha256
 from modeling_tcl.chunks import read_in_chunks
+from modeling_tcl.examples import Example, Span, Triplet
+from modeling_tcl.labels import normalise_label
 from modeling_tcl.reviews import Review, ReviewReader
 from modeling_tcl.spans import CharSpan
-from preprocessing.cache import file_sha256
-from preprocessing.examples import Corpus, Example, Span, Triplet
-from preprocessing.labels import normalise_label
-from preprocessing.review_files import InputChoice, ReviewFile
+from preprocessing.examples import Corpus
 from preprocessing.sources.corpora import Source
 
-from ..checkpoints.loading import load_checkpoint
-from ..checkpoints.records import weights_sha256
+from ..checkpoints.finding import find_checkpoint, title_of
+from ..checkpoints.records import data_history, true_record, weights_sha256
 from ..console import progress_bar, say
+from ..runtime.opening import open_reader
+from ..tables.review_files import InputChoice, ReviewFile
 
 TEACHER_FIELD = "teacher_probabilities"  # of a training row: [aspects, labels]
-_SOFTENING = 2.0
 _CHUNK_ROWS = 256
-
-
-def distillation_loss(logits: Tensor, probabilities: Tensor) -> Tensor:
-    """For each aspect, the divergence from the teacher, with both sides softened (Hinton et al. 2015)."""
-    teacher = (probabilities.clamp(min=1e-9).log() / _SOFTENING).log_softmax(dim=-1)
-    student = (logits.float() / _SOFTENING).log_softmax(dim=-1)
-    return kl_div(student, teacher, reduction="none", log_target=True).sum(dim=-1) * _SOFTENING**2
 
 
 def as_example(review: Review, reader: ReviewReader) -> Example:
@@ -52,12 +43,12 @@ def is_model_labelled(source: Source) -> bool:
 
 class Teacher:
     def __init__(self, name: str, unlabelled: InputChoice | None, token: str | None) -> None:
-        checkpoint = load_checkpoint(name, token=token, exports=True)
-        self.reader: ReviewReader = checkpoint.reader()
+        folder = find_checkpoint(name, token=token)
+        self.reader = open_reader(folder, precision="fp32")
         self.unlabelled = unlabelled
         # Its own data passes its credit on to the student.
-        self.about: dict[str, Any] = {"name": checkpoint.name, "data": checkpoint.data_history}
-        self.about["weights_sha256"] = weights_sha256(checkpoint.folder)
+        self.about: dict[str, Any] = {"name": title_of(name, folder), "data": data_history(true_record(folder))}
+        self.about["weights_sha256"] = weights_sha256(folder)
         self.labels = list(map(normalise_label, self.reader.labels))
         self._judged: dict[tuple[str, CharSpan], list[float]] = {}
 

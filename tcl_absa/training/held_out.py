@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from modeling_tcl import TCLTokenizer
+from modeling_tcl.examples import Example
 from modeling_tcl.passages import split_passages
-from preprocessing.examples import Example, count_aspects, count_mentions
+from preprocessing.examples import count_aspects, count_mentions
 from preprocessing.sources.corpora import Source, is_for_training
 from preprocessing.splits import split_off, without_overlap
 

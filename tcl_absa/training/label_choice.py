@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from preprocessing.examples import Example
-from preprocessing.labels import normalise_label, order_labels
+from modeling_tcl.examples import Example
+from modeling_tcl.labels import normalise_label, order_labels
 
 from ..checkpoints.loading import Checkpoint
 from ..console import say

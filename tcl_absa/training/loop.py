@@ -16,9 +16,8 @@ from accelerate.utils import gather_object
 
 from modeling_tcl import TCLModel
 from modeling_tcl.batching import Row
-from modeling_tcl.global_batch import GlobalBatch
 from modeling_tcl.inference import RowResult, Runner
-from modeling_tcl.tagging import IGNORED, OUTSIDE
+from modeling_tcl.tagging import OUTSIDE
 from modeling_tcl.torch_backend import to_device
 from preprocessing.feature_files import Features
 
@@ -26,7 +25,6 @@ from ..console import progress_bar, say
 from ..evaluation.scoring import brief_scores, describe
 from .batches import Sharder, plan_epochs, round_up_shape
 from .devices import end_xla_step, make_optimizer, rate_schedule, seed_step, set_rates
-from .distillation import TEACHER_FIELD, distillation_loss
 from .recipes import Recipe
 from .sampling import TrainingRows
 from .state import Progress, Weights, cpu_weights, load_state, save_state
@@ -50,6 +48,7 @@ class Loop:
         self.is_xla = accelerator.device.type == "xla"
         self.pad_token_id = features.tokenizer.pad_token_id
         model.static_shapes = recipe.static_shapes or self.is_xla
+        model.keeps_untaught_heads = False  # `fills_in` does that here, and in a way that a resumed run repeats
 
         self.trains_head = model.span_head is not None and next(model.span_head.parameters()).requires_grad
         kept = [row for row in features.train if row["labels"] or (self.trains_head and OUTSIDE in row["span_tags"])]
@@ -129,12 +128,8 @@ class Loop:
         self.progress.step += 1
 
     def _losses(self, batch: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-        output = self.wrapped(**{name: value for name, value in batch.items() if name != TEACHER_FIELD})
-        if TEACHER_FIELD not in batch:
-            return {**output.losses, "total": output.loss}
-        everyone = GlobalBatch(training=True, equal_sizes=self.model.static_shapes)
-        gap = everyone.mean(distillation_loss(output.logits, batch[TEACHER_FIELD]), batch["labels"] != IGNORED)
-        return {**output.losses, "teacher": gap, "total": output.loss + self.recipe.teacher_weight * gap}
+        output = self.wrapped(**batch)
+        return {**output.losses, "total": output.loss}
 
     def evaluate(self, rows: Sequence[Row]) -> list[RowResult]:
         """Each row's result, once, on every process."""

@@ -10,8 +10,8 @@ import torch
 from transformers import AutoModel, AutoTokenizer
 
 from modeling_tcl import TCLConfig, TCLModel, TCLTokenizer
+from modeling_tcl.labels import normalise_label
 from preprocessing.feature_files import Features
-from preprocessing.labels import normalise_label
 
 from ..checkpoints.loading import Checkpoint
 from ..console import say
@@ -76,7 +76,7 @@ def build_model(recipe: Recipe, features: Features, start: Checkpoint | None, ki
     if settings["finds_opinions"] and not (has_opinions or (start and start.model.config.finds_opinions)):
         raise ValueError("The recipe has finds_opinions, but the data marks no opinions. Add a set that does.")
     if start is not None:
-        check_vocabularies(start, vocabularies(features.tokenizer))
+        check_vocabularies(start.tokenizer, start.name, vocabularies(features.tokenizer))
     had_head = start is not None and start.model.span_head is not None
     if settings["finds_aspects"] and not is_taught:
         settings["finds_aspects"] = had_head
@@ -99,9 +99,9 @@ def vocabularies(tokenizer: TCLTokenizer) -> tuple[Any, ...]:
     return tokenizer.get_vocab(), tokenizer.settings
 
 
-def check_vocabularies(checkpoint: Checkpoint, of_features: tuple[Any, ...]) -> None:
-    if vocabularies(checkpoint.tokenizer) != of_features:
-        raise ValueError(f"The features were prepared with other word pieces or relations than {checkpoint.name} has.")
+def check_vocabularies(tokenizer: TCLTokenizer, name: str, of_features: tuple[Any, ...]) -> None:
+    if vocabularies(tokenizer) != of_features:
+        raise ValueError(f"The features were prepared with other word pieces or relations than {name} has.")
 
 
 def _freeze_bottom(model: TCLModel, recipe: Recipe) -> None:
@@ -141,8 +141,8 @@ def _new_model(recipe: Recipe, features: Features, settings: dict[str, Any], kin
 
 
 def _continued_model(old: TCLModel, settings: dict[str, Any]) -> TCLModel:
-    sizes = {name: getattr(old.config, name) for name in ("num_words", "vector_size", "num_relations")}
-    model = TCLModel(TCLConfig(encoder_config=copy.deepcopy(old.config.encoder_config), **sizes, **settings))
+    kept = {name: getattr(old.config, name) for name in ("num_words", "vector_size", "num_relations", "provenance")}
+    model = TCLModel(TCLConfig(encoder_config=copy.deepcopy(old.config.encoder_config), **kept, **settings))
     weights = {name: value for name, value in old.state_dict().items() if not name.startswith("classifier.")}
     model.load_state_dict(weights, strict=False)
 

@@ -7,7 +7,7 @@ import numpy as np
 from transformers import AutoTokenizer
 
 from modeling_tcl import TCLTokenizer
-from preprocessing.examples import Example
+from modeling_tcl.examples import Example
 from preprocessing.sources.spacy_models import load_parser
 from preprocessing.sources.vectors import load_vectors
 

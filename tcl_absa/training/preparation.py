@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from modeling_tcl.batching import Row
+from modeling_tcl.labels import label_ids
 from preprocessing.examples import count_aspects
 from preprocessing.feature_files import Features
 from preprocessing.headings import with_headings
-from preprocessing.labels import label_ids
 from preprocessing.mixing import for_opinions
 from preprocessing.noise import with_noise
 from preprocessing.sources.corpora import Source

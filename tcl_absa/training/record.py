@@ -14,7 +14,7 @@ from preprocessing.cache import model_code_sha256
 
 from .. import __version__
 from ..checkpoints.loading import Checkpoint
-from ..checkpoints.records import RECORD_VERSION
+from ..checkpoints.records import RECORD_VERSION, data_history
 from ..checkpoints.saving import without_local_path
 from .loop import Loop
 from .recipes import PATH_SETTINGS, Recipe
@@ -56,7 +56,7 @@ def make_record(loop: Loop, start: Checkpoint | None, metrics: dict[str, Any], s
         "format_version": RECORD_VERSION,
         "recipe": as_recorded(loop.recipe).to_dict(),
         "seed": loop.seed,
-        "fine_tuned_from": start and {"name": start.name, "data": start.data_history},
+        "fine_tuned_from": start and {"name": start.name, "data": data_history(start.record)},
         "data": loop.features.data,
         "labels": loop.features.labels,
         "steps": loop.progress.step,

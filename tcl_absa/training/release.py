@@ -10,9 +10,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from modeling_tcl.atomic import write_text
+from modeling_tcl.checksums import file_sha256
 from modeling_tcl.parsing import WordOrderParser
-from preprocessing.atomic import write_text
-from preprocessing.cache import file_sha256
 from preprocessing.splits import at_most
 
 from ..checkpoints.loading import load_checkpoint

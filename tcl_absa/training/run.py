@@ -10,11 +10,10 @@ from accelerate import Accelerator
 from accelerate.utils import set_seed
 
 from modeling_tcl import TCLModel
+from modeling_tcl.atomic import atomic_folder
+from modeling_tcl.labels import normalise_label
 from modeling_tcl.reviews import ReviewReader
-from preprocessing.atomic import atomic_folder, check_output_folder, unused_name
-from preprocessing.cache import sole_writer
 from preprocessing.feature_files import Features
-from preprocessing.labels import normalise_label
 
 from ..checkpoints.loading import Checkpoint
 from ..checkpoints.records import UNFINISHED_SUFFIX, write_record
@@ -23,6 +22,7 @@ from ..console import console, say
 from ..evaluation.metrics import fit_temperature
 from ..evaluation.raw_text import raw_text_scores, read_raw
 from ..evaluation.scoring import brief_scores, describe, logits_and_references, score
+from ..outputs import check_output_folder, sole_writer, unused_name
 from .adapters import ADAPTER_SUFFIX, merge_adapter
 from .data_choice import DataChoice
 from .devices import make_accelerator, subnormals_as_zero

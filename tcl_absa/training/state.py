@@ -9,9 +9,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
-from preprocessing.atomic import atomic_file
-
-from .recipes import Recipe
+from modeling_tcl.atomic import atomic_file
 
 STATE_FILE = "state.safetensors"
 Weights = dict[str, torch.Tensor]
@@ -62,8 +60,8 @@ def load_state(
                 groups[group][name] = file.get_tensor(key).clone()
     except SafetensorError as error:
         raise ValueError(f"{folder / STATE_FILE} is damaged ({error}). Start again with --overwrite.") from error
-    saved = Recipe.from_dict({}).to_dict() | json.loads(metadata["identity"])  # an earlier release had fewer settings
-    if changed := [name for name, value in identity.items() if saved.get(name, value) != value]:
+    saved = json.loads(metadata["identity"])
+    if changed := [name for name, value in identity.items() if saved.get(name) != value]:
         raise ValueError(
             f"--resume needs the settings of the unfinished run, but these differ: {', '.join(changed)}. "
             "Repeat its command, or start again with --overwrite."

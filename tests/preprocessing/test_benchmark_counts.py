@@ -3,9 +3,9 @@
 import pytest
 
 from preprocessing.examples import ReadOptions, count_aspects
-from preprocessing.readers import read_labelled
 from preprocessing.sources.corpora import load_source
 from tcl_absa.training.data_choice import DataChoice
+from tcl_absa.training.labelled_files import read_labelled
 
 
 def load(name, split, data_dir):

@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from preprocessing.examples import Example, ReadOptions, Span, Triplet
+from modeling_tcl.examples import Example, Span, Triplet
+from preprocessing.examples import ReadOptions
 from preprocessing.mixing import for_opinions
-from preprocessing.readers import read_labelled
 from preprocessing.readers.tokens import untokenize
 from preprocessing.sources.corpora import BENCHMARKS, load_source
+from tcl_absa.training.labelled_files import read_labelled
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ from dataclasses import replace
 import pytest
 
 from modeling_tcl.batching import ASPECT_FIELDS
+from modeling_tcl.examples import Example, Span
 from modeling_tcl.parsing import Parser
 from preprocessing import pipeline
-from preprocessing.examples import Example, Span
 from preprocessing.splits import sentence_key, split_off
 from tests.support import KINDS, SENTENCE, sample_examples
 

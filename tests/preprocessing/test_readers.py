@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from modeling_tcl.labels import order_labels
 from preprocessing.examples import ReadOptions
-from preprocessing.labels import order_labels
-from preprocessing.readers import read_labelled
 from preprocessing.sources.corpora import load_source
+from tcl_absa.training.labelled_files import read_labelled
 from tests.support import write_csv, write_xlsx
 
 

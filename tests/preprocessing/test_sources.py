@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import spacy
 
-from preprocessing.atomic import atomic_file, atomic_folder
+from modeling_tcl.atomic import atomic_file, atomic_folder
 from preprocessing.sources import corpora, spacy_models
 from preprocessing.sources.vectors import load_vectors
 from tests.support import loopback_server

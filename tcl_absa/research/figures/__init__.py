@@ -3,7 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from preprocessing.atomic import atomic_file, check_output_file
+from modeling_tcl.atomic import atomic_file
+
+from ...outputs import check_output_file
 
 FORMATS = (".png", ".svg")
 # Okabe and Ito's colours, which stay apart for colour-blind readers.

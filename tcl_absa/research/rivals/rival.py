@@ -14,7 +14,7 @@ from modeling_tcl.batching import ENCODE_FIELDS, Batch, Row, pick
 from modeling_tcl.encoders import build_encoder, pool_pieces, run_encoder
 from modeling_tcl.global_batch import GlobalBatch
 from modeling_tcl.layers import per_aspect
-from modeling_tcl.objective import total_loss
+from modeling_tcl.objective import teacher_loss, total_loss
 from modeling_tcl.states import TCLOutput
 from modeling_tcl.tagging import IGNORED
 from modeling_tcl.torch_backend import run_in_batches
@@ -85,8 +85,9 @@ class Rival(nn.Module):
         return Tree.unpack(inputs.fields["relation_ids"], inputs.word_mask, self.config.num_relations)
 
     def piece_states(self, inputs: Inputs, encoder: nn.Module | None = None) -> Tensor:
-        fields: dict[str, Any] = dict.fromkeys(ENCODE_FIELDS) | pick(inputs.fields, ENCODE_FIELDS)
-        return run_encoder(encoder or self.encoder, **fields, is_static=False)
+        fields: dict[str, Any] = pick(inputs.fields, ENCODE_FIELDS)
+        states: Tensor = run_encoder(encoder or self.encoder, **fields).last_hidden_state
+        return states
 
     def with_first_piece(self, vectors: Tensor, piece_states: Tensor, inputs: Inputs) -> Tensor:
         """The vectors, and beside them BERT's `[CLS]` if the encoder is not the BiLSTM."""
@@ -103,6 +104,8 @@ class Rival(nn.Module):
         batch = GlobalBatch(training=self.training, equal_sizes=self.static_shapes)
         errors = cross_entropy(logits, labels, reduction="none", label_smoothing=self.config.label_smoothing)
         terms = {"cross_entropy": errors, **inputs.penalties}
+        if "teacher_probabilities" in fields:
+            terms["teacher"] = teacher_loss(logits, fields["teacher_probabilities"])
         losses = {name: batch.mean(values, labels != IGNORED) for name, values in terms.items()}
         return TCLOutput(loss=total_loss(self.config, losses), logits=logits, losses=losses)
 

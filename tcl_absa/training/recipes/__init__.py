@@ -18,7 +18,15 @@ from ...console import say
 FORMAT_VERSION = 1
 _FOLDER = Path(__file__).parent
 # The data decides these, or training does.
-_DERIVED = ("encoder_config", "num_words", "vector_size", "num_relations", "calibration_temperature", "format_version")
+_DERIVED = (
+    "encoder_config",
+    "num_words",
+    "vector_size",
+    "num_relations",
+    "calibration_temperature",
+    "provenance",
+    "format_version",
+)
 MODEL_DEFAULTS = {
     name: parameter.default
     for name, parameter in inspect.signature(TCLConfig.__init__).parameters.items()
@@ -58,7 +66,6 @@ class Recipe:
     subset: dict[str, float] = field(default_factory=dict)
     noise_share: float = 0.0
     random_relations: bool = False
-    teacher_weight: float = 1.0
     layer_decay: float = 1.0
     optimizer: str = "adamw"
     learning_rate: float = 2e-5

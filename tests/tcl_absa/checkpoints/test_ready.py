@@ -14,7 +14,8 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from preprocessing.cache import cache_folder, file_sha256
+from modeling_tcl.checksums import file_sha256
+from preprocessing.cache import cache_folder
 from tcl_absa import Analyzer
 from tcl_absa.checkpoints import merging, ready
 from tcl_absa.checkpoints.finding import find_checkpoint

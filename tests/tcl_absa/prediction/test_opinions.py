@@ -7,13 +7,13 @@ import pytest
 from openpyxl import load_workbook
 from openpyxl.styles import Font
 
+from modeling_tcl.examples import Example, Span, Triplet
 from modeling_tcl.handler import EndpointHandler
-from preprocessing.examples import Example, Span, Triplet
-from preprocessing.readers import read_labelled
 from tcl_absa import Analyzer, Opinion
 from tcl_absa.checkpoints.loading import load_checkpoint
 from tcl_absa.checkpoints.records import read_record
 from tcl_absa.training.adapting import filled_in
+from tcl_absa.training.labelled_files import read_labelled
 from tcl_absa.training.loop import Loop
 from tests.support import read_csv, write_csv
 

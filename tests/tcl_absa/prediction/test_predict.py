@@ -10,13 +10,13 @@ import pyarrow.parquet as pq
 import pytest
 from openpyxl import load_workbook
 
-from preprocessing.cache import sole_writer
-from preprocessing.readers import read_labelled
-from preprocessing.tables import open_table, writers
-from preprocessing.tables.table import cell_text, unguard_formula
 from tcl_absa.checkpoints.loading import load_checkpoint
 from tcl_absa.checkpoints.records import read_record
+from tcl_absa.outputs import sole_writer
+from tcl_absa.tables import open_table, writers
+from tcl_absa.tables.table import cell_text, unguard_formula
 from tcl_absa.training.data_choice import DataChoice
+from tcl_absa.training.labelled_files import read_labelled
 from tcl_absa.training.models import checkpoint_recipe
 from tcl_absa.training.preparation import prepare_features
 from tests.support import ROOT, SENTENCE, read_csv, sample_examples, write_csv, write_xlsx

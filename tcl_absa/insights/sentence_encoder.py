@@ -13,8 +13,8 @@ from filelock import FileLock
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
+from modeling_tcl.atomic import atomic_file, atomic_folder
 from modeling_tcl.spans import encodable
-from preprocessing.atomic import atomic_file, atomic_folder
 
 from ..console import say
 from . import bert_graph

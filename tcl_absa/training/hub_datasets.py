@@ -4,14 +4,17 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
-from ..examples import Corpus, ReadOptions
-from ..readers import read_labelled_table
+from preprocessing.examples import ReadOptions
+from preprocessing.readers import with_options
+from preprocessing.sources.corpora import Source
+
 from ..tables import Table
+from .labelled_table import read_table
 
 _SPLIT_NAMES = {"train": ("train",), "dev": ("validation", "dev", "valid", "val"), "test": ("test",)}
 
 
-def load_hub_splits(name: str, splits: tuple[str, ...], options: ReadOptions, token: str | None) -> dict[str, Corpus]:
+def load_hub_source(name: str, splits: tuple[str, ...], options: ReadOptions, token: str | None) -> Source:
     import datasets
 
     try:
@@ -34,9 +37,9 @@ def load_hub_splits(name: str, splits: tuple[str, ...], options: ReadOptions, to
         # Sets whose test labels are withheld, as SetFit's are, still serve for training.
         if split != splits[0] and all(row[label] in (None, "") for _, row in table.rows()):
             continue
-        corpora[split] = read_labelled_table(table, options)
+        corpora[split] = with_options(read_table(table, options), options)
         corpora[split].sha256 = hashlib.sha256(repr(corpora[split].examples).encode()).hexdigest()
-    return corpora
+    return Source(Path(name).name, corpora) if Path(name).is_dir() else Source(name, corpora, {"hub_id": name})
 
 
 def _as_table(name: str, dataset: Any) -> Table:

@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import load_workbook
 
-from preprocessing.examples import Span
-from preprocessing.readers import read_labelled
-from preprocessing.review_files import InputChoice, ReviewFile
-from preprocessing.tables import excel, open_table, records
-from preprocessing.tables.encoding import read_text
-from preprocessing.tables.table import SYNONYMS, guard_formula, unguard_formula
-from preprocessing.tables.writers import Column, write_rows
+from modeling_tcl.examples import Span
+from tcl_absa.tables import excel, open_table, records
+from tcl_absa.tables.encoding import read_text
+from tcl_absa.tables.review_files import InputChoice, ReviewFile
+from tcl_absa.tables.table import SYNONYMS, guard_formula, unguard_formula
+from tcl_absa.tables.writers import Column, write_rows
+from tcl_absa.training.labelled_files import read_labelled
 from tests.support import write_csv, write_xlsx
 
 CLEAN = [["id", "review"], ["00123", 'Café’s tea; "hot",\nand good'], ["2", ""], ["2", ""]]

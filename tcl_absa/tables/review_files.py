@@ -6,13 +6,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from modeling_tcl.labels import checked_number
 from modeling_tcl.reviews import Request, Topics
 from modeling_tcl.spans import CharSpan, Markers, find_mentions, is_same_term, nth_mention
 
-from .readers.checks import checked_number
-from .tables import open_table
-from .tables.offsets import find_offsets
-from .tables.table import SAMPLE_ROWS, SYNONYMS, cell_text, column_key
+from . import open_table
+from .offsets import find_offsets
+from .table import SAMPLE_ROWS, SYNONYMS, cell_text, column_key
 
 _LEAST_MENTIONED = 0.1  # the share of an aspect column's cells that their texts must hold
 _ROWS_TO_DOUBT_ITS_NAME = 20

@@ -5,13 +5,13 @@ import shutil
 
 import pytest
 import torch
+from tcl_absa.checkpoints.exporting.smoothing import smoothed
+from tcl_absa.checkpoints.exporting.writing import export_outputs
 
 from modeling_tcl.features import Passage
 from modeling_tcl.torch_backend import collate
 from tcl_absa import Analyzer
 from tcl_absa.checkpoints import runtime
-from tcl_absa.checkpoints.exporting.smoothing import smoothed
-from tcl_absa.checkpoints.exporting.writing import export_outputs
 from tcl_absa.checkpoints.loading import load_checkpoint
 from tcl_absa.checkpoints.saving import save_checkpoint
 from tests.support import ROOT, SENTENCE, make_model, run_cli, sample_examples

@@ -5,11 +5,11 @@ import pickle
 import shutil
 
 import pytest
+from tcl_absa.checkpoints.fast_path import open_fast
 
 from preprocessing.sources.sample import example_reviews
 from tcl_absa import Analyzer
 from tcl_absa.checkpoints import bf16, ready
-from tcl_absa.checkpoints.fast_path import open_fast
 from tcl_absa.checkpoints.loading import load_checkpoint
 from tcl_absa.training.parse_teaching import teach_parse_head
 from tests.support import ROOT, SENTENCE, run_python, sample_examples, without_modules, write_csv

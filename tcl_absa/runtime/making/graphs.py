@@ -1,4 +1,4 @@
-"""Tracing the model's steps to ONNX, and quantizing the encoder."""
+"""Tracing the model's steps to ONNX."""
 
 import logging
 import warnings
@@ -17,8 +17,8 @@ from modeling_tcl.features import Passage
 from modeling_tcl.torch_backend import collate
 from preprocessing.sources.sample import read_sample
 
-from ..onnx_model import ENCODER, JUDGE, OPINION_HEAD, SPAN_HEAD
-from ..runtime import import_onnx
+from ..onnx_model import JUDGE, OPINION_HEAD, SPAN_HEAD
+from ..sessions import import_onnx
 
 _TRACED_ROWS = 3
 
@@ -57,7 +57,7 @@ def _axes(name: str) -> dict[int, str]:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """The exporter and the quantizer warn about their own insides. The check of the result is what counts."""
+    """The exporter warns about its own insides. The check of the result is what counts."""
     level = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:
@@ -105,24 +105,7 @@ def write_head_graphs(model: TCLModel, batch: dict[str, Tensor], folder: Path) -
 
 
 @torch.no_grad()
-def write_graphs(model: TCLModel, batch: dict[str, Tensor], folder: Path, *, int8: bool) -> None:
-    if model.config.strategy.has_word_vectors:
-        raise ValueError("export needs a Hugging Face encoder; this checkpoint has word vectors and a BiLSTM.")
-    model.eval().static_shapes = True  # the encoder's mask is then built without a look at the data
-    trace(model, model.encode, pick(batch, ENCODE_FIELDS), ["piece_states"], folder / ENCODER)
-    write_head_graphs(model, batch, folder)
-    if int8:
-        _quantize(folder / ENCODER)
+def write_exact_encoder(model: TCLModel, batch: dict[str, Tensor], path: Path) -> None:
+    model.static_shapes = True  # the encoder's mask is then built without a look at the data
+    trace(model, model.encode, pick(batch, ENCODE_FIELDS), ["piece_states"], path)
     model.static_shapes = False
-
-
-@_quietly()
-def _quantize(path: Path) -> None:
-    """The encoder's linear layers, which are nearly all of the work. The TCL layers and the span head stay exact."""
-    quantization = import_onnx("onnxruntime.quantization")
-    graph = import_onnx("onnx").load(path)
-    del graph.graph.value_info[:]  # the quantizer infers these again, and rejects its own differences
-    for file in path.parent.glob(f"{path.name}*"):
-        file.unlink()
-    # On processors without VNNI, full 8-bit weights overflow the 16-bit sums.
-    quantization.quantize_dynamic(graph, path, ["MatMul"], per_channel=True, reduce_range=True)

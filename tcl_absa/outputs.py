@@ -1,63 +1,33 @@
-"""Writes that leave either the old contents or all of the new ones."""
+"""Saying before the work starts whether its output can be written."""
 
+import hashlib
 import os
-import shutil
-import uuid
+import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import chain, count
 from pathlib import Path
 
+from filelock import FileLock, Timeout
 
-def _temporary_sibling(path: Path) -> Path:
-    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
-
-
-def _flush(path: Path) -> None:
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
+from modeling_tcl.atomic import temporary_sibling
 
 
 @contextmanager
-def atomic_file(path: Path) -> Iterator[Path]:
-    """Yield a temporary path, which takes the place of `path` if the block succeeds."""
-    temporary = _temporary_sibling(path)
-    try:
-        yield temporary
-        _flush(temporary)
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
-
-
-def write_text(path: Path, text: str) -> None:
-    with atomic_file(path) as temporary:
-        temporary.write_text(text, encoding="utf-8", errors="replace", newline="\n")
-
-
-@contextmanager
-def atomic_folder(path: Path) -> Iterator[Path]:
-    """Yield a temporary folder, which takes the place of `path` if the block succeeds."""
-    path = path.resolve()
-    temporary, old = _temporary_sibling(path), _temporary_sibling(path)
-    temporary.mkdir(parents=True)
-    try:
-        yield temporary
-        for file in temporary.rglob("*"):
-            if file.is_file():
-                _flush(file)
-        if path.exists():
-            path.rename(old)
-        temporary.rename(path)
-    finally:
-        if old.exists() and not path.exists():
-            old.rename(path)
-        shutil.rmtree(temporary, ignore_errors=True)
-        shutil.rmtree(old, ignore_errors=True)
+def sole_writer(*paths: Path | None) -> Iterator[None]:
+    """Refuse at once if another run is writing one of these. The locks are among the temporary files."""
+    with ExitStack() as locks:
+        for path in filter(None, paths):
+            name = hashlib.sha256(os.fsencode(os.path.normcase(f"{Path.home()} {path.resolve()}"))).hexdigest()
+            try:
+                locks.enter_context(FileLock(Path(tempfile.gettempdir(), f"tcl-absa-{name[:24]}.lock"), timeout=0))
+            except Timeout as error:
+                raise FileExistsError(f"Another run is writing {path}. Wait for it, or choose another name.") from error
+        yield
 
 
 def _check_parent(path: Path) -> None:
-    probe = _temporary_sibling(path)
+    probe = temporary_sibling(path)
     try:
         probe.touch()
     except OSError as error:

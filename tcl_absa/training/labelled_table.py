@@ -2,20 +2,18 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
-from modeling_tcl.spans import OPINION_SEPARATOR, CharSpan, Markers, find_mentions, is_same_term, nth_mention
+from modeling_tcl.examples import Example, Span, Triplet
+from modeling_tcl.labels import checked_number
+from modeling_tcl.spans import OPINION_SEPARATOR, CharSpan, Markers, is_same_term, nth_mention
+from preprocessing.examples import Corpus, ReadOptions, merge_by_text
+from preprocessing.readers.checks import checked_label, checked_text, settle_missing
 
-from ..examples import Corpus, Example, ReadOptions, Span, Triplet, merge_by_text
-from ..tables import DELIMITED_SUFFIXES, Table
+from ..tables import Table
 from ..tables.offsets import Offsets, find_offsets
-from ..tables.table import cell_text, unguard_formula
-from .checks import checked_label, checked_number, checked_text, settle_missing
-
-_SUFFIX = "_tcl"
-# A spreadsheet saves them in its own language.
-_TRUTH = dict.fromkeys(("true", "yes", "1", "wahr", "vrai", "verdadero"), True)
-_TRUTH |= dict.fromkeys(("", "false", "no", "0", "falsch", "faux", "falso"), False)
+from ..tables.predicted import is_true, nearest, plain_cells, predicted_columns
+from ..tables.table import cell_text
 
 
 @dataclass(frozen=True)
@@ -30,55 +28,6 @@ class _Columns:
     topic: int | None = None  # the `aspect` of an output, whose `mention` is taken for the aspect
     request: int | None = None
     is_prediction: bool = False  # an output of `predict`
-
-
-def _predicted_column(table: Table, name: str) -> int | None:
-    """`predict` adds a suffix to a name that its input already had, so the longest form is its own."""
-    found = None
-    while (index := table.named(name)) is not None:
-        found, name = index, name + _SUFFIX
-    return found
-
-
-class PredictedColumns(NamedTuple):
-    text: int
-    own: dict[str, int]  # those that `predict` added, by their plain names
-    offsets: Offsets | None
-
-
-def predicted_columns(table: Table, text_column: str | None) -> PredictedColumns | None:
-    """None unless the table is an output of `predict`."""
-    names = (
-        "aspect",
-        "mention",
-        "mention_start",
-        "mention_end",
-        "prediction",
-        "status",
-        "opinions",
-        "implicit",
-        "topic",
-        "request",
-    )
-    own = {name: at for name in names if (at := _predicted_column(table, name)) is not None}
-    if not {"mention", "prediction"} <= own.keys():
-        return None
-    hidden = {own.get(name) for name in ("aspect", "mention", "opinions")}
-    given = replace(table, columns=["" if at in hidden else name for at, name in enumerate(table.columns)])
-    text = table.require("text", text_column) if text_column else given.require("text")
-    # These may be columns of the user's own.
-    foreign = set() if {"opinions", "implicit"} <= own.keys() else {"opinions", "implicit"}
-    foreign |= {name for name in ("status", "topic", "request") if own.get(name, 0) < own["mention"]}
-    has_offsets = {"mention_start", "mention_end"} <= own.keys()
-    offsets = Offsets(table, (own["mention_start"], own["mention_end"])) if has_offsets else None
-    return PredictedColumns(text, {name: at for name, at in own.items() if name not in foreign}, offsets)
-
-
-def plain_cells(table: Table, cells: list[Any]) -> list[Any]:
-    """A row of an output, without the apostrophes that keep a text file's cells from running as formulas."""
-    if not table.name.lower().endswith((*DELIMITED_SUFFIXES, ".txt")):
-        return cells
-    return [unguard_formula(cell) if isinstance(cell, str) else cell for cell in cells]
 
 
 def _find_columns(table: Table, options: ReadOptions) -> _Columns:
@@ -120,16 +69,6 @@ def _choose_span(
     return markers.plain, mentions[0] if mentions else None
 
 
-def nearest(text: str, words: str, span: CharSpan) -> CharSpan | None:
-    """The occurrence of `words` with the fewest sentence ends, and then characters, between it and `span`."""
-
-    def distance(place: CharSpan) -> tuple[int, int]:
-        between = text[min(place[1], span[1]) : max(place[0], span[0])]
-        return sum(map(between.count, ".!?\n")), len(between)
-
-    return min(find_mentions(text, words), key=distance, default=None)
-
-
 def _corrected(text: str, span: CharSpan, cells: dict[str, str], where: str, counts: Counter[str]) -> Example:
     """A row of `predict`'s output. Nobody has checked that it found everything, so the example is not complete."""
     example = Example(text, complete=False, is_review=True)
@@ -148,12 +87,6 @@ def _corrected(text: str, span: CharSpan, cells: dict[str, str], where: str, cou
         else:
             counts["opinions skipped because their words are not in their texts"] += 1
     return replace(example, spans=(Span(*span, label),), triplets=tuple(triplets))
-
-
-def is_true(cell: str, where: str, column: str) -> bool:
-    if cell.lower() not in _TRUTH:
-        raise ValueError(f"{where}: {column} is {cell!r}; it must be true, false or empty.")
-    return _TRUTH[cell.lower()]
 
 
 def read_table(table: Table, options: ReadOptions) -> Corpus:

@@ -11,7 +11,8 @@ import numpy as np
 
 from modeling_tcl.batching import CPU_LIMITS, Batch, Row, batches_by_length
 
-from .runtime import Graph, core_count
+from ..processes import core_count
+from .sessions import Graph
 
 ENCODER, SPAN_HEAD, OPINION_HEAD, JUDGE = "encoder.onnx", "span_head.onnx", "opinion_head.onnx", "judge.onnx"
 PARSE_HEAD = "parse_head.onnx"
@@ -29,7 +30,7 @@ class OnnxModel:
         self._encoder, self._judge = Graph(folder / ENCODER), Graph(folder / JUDGE)
         heads = {SPAN_HEAD: config.finds_aspects, OPINION_HEAD: config.finds_opinions}
         self._heads = [Graph(folder / file) if is_there else None for file, is_there in heads.items()]
-        self.parse = Graph(folder / PARSE_HEAD) if getattr(config, "dependency_labels", None) else None
+        self.parse = Graph(folder / PARSE_HEAD) if config.dependency_labels else None
 
     @property
     def chunks_at_once(self) -> int:
@@ -42,7 +43,16 @@ class OnnxModel:
         list(_workers(self.threads, os.getpid()).map(work, batches) if is_shared else map(work, batches))
 
     def encode(self, batch: Batch) -> np.ndarray:
-        return self._encoder(**batch)[0]
+        """Texts of one length at a time. Padding would move the sums a little, and int8 makes much of a little."""
+        lengths, states = batch["attention_mask"].sum(axis=1), None
+        for length in np.unique(lengths):
+            rows = lengths == length
+            part = self._encoder(**{name: batch[name][rows, :length] for name in self._encoder.names})[0]
+            if states is None:
+                states = np.zeros((*batch["input_ids"].shape, part.shape[2]), np.float32)
+            states[rows, :length] = part
+        assert states is not None
+        return states
 
     def tag(self, piece_states: np.ndarray) -> list[np.ndarray | None]:
         return [None if head is None else head(piece_states=piece_states)[0] for head in self._heads]

@@ -13,13 +13,6 @@ def import_onnx(name: str) -> Any:
     return import_module(name)
 
 
-def core_count() -> int:
-    """OMP_NUM_THREADS if it is set, else the cores that this process may use."""
-    if (chosen := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(chosen):
-        return int(chosen)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class Graph:
     """Takes its inputs by name, and ignores others. A call runs on its caller's thread, and several may run at once."""
 
@@ -31,7 +24,7 @@ class Graph:
         try:
             self.session = runtime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no base class
-            raise ValueError(f"{path} is missing or damaged. Remove its folder, or export again. ({error})") from error
+            raise ValueError(f"{path} is missing or damaged. Copy it again, or export again. ({error})") from error
         self.names = [each.name for each in self.session.get_inputs()]
 
     def __call__(self, **inputs: Any) -> list[np.ndarray]:

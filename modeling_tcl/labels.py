@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from modeling_tcl.spans import DEFAULT_LABELS
+from .spans import DEFAULT_LABELS
 
 CONFLICT = "conflict"
 _SHORT_FORMS = {"neg": "negative", "neu": "neutral", "neut": "neutral", "pos": "positive"}
@@ -38,3 +38,10 @@ def label_ids(found: Iterable[str], known: Sequence[str], *, source: str) -> dic
             f"The data's labels are {', '.join(found)}; the model's are {', '.join(known)}."
         )
     return ids
+
+
+def checked_number(value: object, name: str, where: str) -> int:
+    number = normalise_label(str(value))
+    if not number.isdecimal():
+        raise ValueError(f"{where}: {name} is {value!r}; it must be a whole number, 0 or more.")
+    return int(number)

@@ -14,9 +14,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from modeling_tcl.atomic import atomic_file
 from modeling_tcl.spans import encodable
 
-from ..atomic import atomic_file, check_output_file
+from ..outputs import check_output_file
 from .table import Table, cell_text, guard_formula
 
 Rows = Iterable[list[Any]]
