@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from .batching import ENCODE_FIELDS, JUDGE_FIELDS, Batch, Row, Shape, pad_rows, shape_of
 from .passages import is_one_item
 from .spans import CharSpan, touched
-from .tagging import find_spans
+from .tagging import Found, find_spans
 
 Result = TypeVar("Result")
 
@@ -35,16 +35,9 @@ class Backend(Protocol):
         """The logits, and then those of the link head and of the request head, if it has them."""
 
 
-def _softmax(logits: np.ndarray) -> Any:
+def _softmax(logits: np.ndarray) -> np.ndarray:
     shares = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return (shares / shares.sum(axis=-1, keepdims=True)).tolist()
-
-
-class Found(NamedTuple):
-    """The spans in a row's text, with their probabilities. Each is None if the model has no head for it."""
-
-    aspects: dict[CharSpan, float] | None
-    opinions: dict[CharSpan, float] | None
+    return np.asarray(shares / shares.sum(axis=-1, keepdims=True))
 
 
 @dataclass
@@ -56,7 +49,7 @@ class RowResult:
 
     @property
     def probabilities(self) -> list[list[float]]:
-        probabilities: list[list[float]] = _softmax(self.logits)
+        probabilities: list[list[float]] = _softmax(self.logits).tolist()
         return probabilities
 
 
@@ -105,16 +98,13 @@ class Runner:
     def find(self, piece_states: Any, rows: Sequence[Row]) -> list[Found]:
         aspects, opinions = self.backend.tag(piece_states)
         if aspects is None:
-            return [Found(None, None)] * len(rows)
+            return [Found()] * len(rows)
         # Only the first two of the opinion head's states are read.
-        tags = (
-            _softmax(aspects),
-            [None] * len(rows) if opinions is None else _softmax(opinions[:, :, :2].swapaxes(1, 2)),
-        )
-        config = self.backend.config
+        heads = [aspects] if opinions is None else [aspects, opinions[:, :, 0], opinions[:, :, 1]]
+        tags = _softmax(np.stack(heads, axis=1))
         return [
-            Found(*find_spans(row["text"], row["offsets"], aspect_tags, opinion_tags, config))
-            for row, aspect_tags, opinion_tags in zip(rows, *tags, strict=False)
+            find_spans(row["text"], row["offsets"], own, self.backend.config)
+            for row, own in zip(rows, tags, strict=False)
         ]
 
     def judge(self, piece_states: Any, rows: Sequence[Row], found: Sequence[Found]) -> list[RowResult]:
@@ -125,7 +115,7 @@ class Runner:
         results, first = [], 0
         for row, own in zip(rows, found, strict=True):
             aspects = range(first, first := first + len(row["relation_ids"]))
-            words = {opinion: touched(row["words"], opinion) for opinion in own.opinions or ()}
+            words = {opinion: touched(row["words"], opinion) for opinion in (*(own.opinions or ()), *own.doubtful)}
             links = [
                 [
                     opinion

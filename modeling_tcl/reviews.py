@@ -10,15 +10,16 @@ from typing import Any, Literal, NamedTuple
 from .batching import Row
 from .cleaning import is_empty
 from .features import AspectTooLongError, Featurizer, Passage
-from .inference import Found, Result, RowResult, Runner
+from .inference import Result, RowResult, Runner
 from .learned_parse import parse_from_states
 from .spans import MAX_TEXT_CHARS, CharSpan, Markers
+from .tagging import Found
 
 Status = Literal["ok", "not_mentioned", "no_aspect", "empty_text", "too_long"]
 Topics = Mapping[str, Sequence[str]]  # each aspect, with the words that mention it
 Probabilities = list[list[float]]  # [aspects, labels]
 _KNOWN_SENTENCES = 50_000
-_LACKING = "negative"  # the label of a request
+_BLAME = "negative"  # the label of a complaint, and of a request
 
 
 @dataclass(frozen=True)
@@ -190,7 +191,7 @@ class ReviewReader:
         else:  # the encoder's input may need the parse or the aspect
             results = self.runner.read([row for own in featurizer.rows(distinct, key_phrases=False) for row in own])
         keys = [(passage.key, span) for passage in distinct for span in passage.spans]
-        judged.update(zip(keys, chain.from_iterable(map(_verdicts, results)), strict=True))
+        judged.update(zip(keys, chain.from_iterable(map(self._verdicts, results)), strict=True))
         known.keep(judged)
         for passage in passages:
             yield passage, [judged[passage.key, passage.local(span)] for span in passage.spans]
@@ -244,7 +245,7 @@ class ReviewReader:
                 chosen = ([passages[at] for at in kept], [found[at] for at in kept])
                 results = self._judge_encoded(piece_states[kept], *chosen, featurizer)
                 for at, result in zip(kept, results, strict=True):
-                    judged[at] = dict(zip(passages[at].spans, _verdicts(result), strict=True))
+                    judged[at] = dict(zip(passages[at].spans, self._verdicts(result), strict=True))
             return judged
 
         named = judge([list(each.aspects or ()) for each in found])
@@ -253,10 +254,26 @@ class ReviewReader:
                 if not own[span].opinions and probability < self.model.config.bare_aspect_threshold:
                     del own[span]
         taken = [{*own, *(span for verdict in own.values() for span in verdict.opinions)} for own in named]
-        alone = judge([sorted(set(each.opinions or ()) - used) for each, used in zip(found, taken, strict=True)])
+        alone = judge([sorted({*(f.opinions or ()), *f.doubtful} - used) for f, used in zip(found, taken, strict=True)])
+        for own, others, each in zip(named, alone, found, strict=True):
+            for span, verdict in others.items():
+                if self._counts(span, verdict.probabilities, each):
+                    own[span] = verdict._replace(opinions=[span], implicit=True)
+        return named
+
+    def _counts(self, opinion: CharSpan, probabilities: list[float], found: Found) -> bool:
+        """A missed complaint costs more than missed praise, so a doubtful opinion counts if it is likely to be one."""
+        if opinion not in found.doubtful:
+            return True
+        blame = probabilities[self.labels.index(_BLAME)] if _BLAME in self.labels else 0.0
+        return bool(
+            blame == max(probabilities) and blame * found.doubtful[opinion] >= self.model.config.complaint_threshold
+        )
+
+    def _verdicts(self, result: RowResult) -> list[Verdict]:
         return [
-            own | {span: verdict._replace(opinions=[span], implicit=True) for span, verdict in others.items()}
-            for own, others in zip(named, alone, strict=True)
+            Verdict(shares, sorted(each for each in links if self._counts(each, shares, result.found)), is_request)
+            for shares, links, is_request in zip(result.probabilities, result.links, result.requests, strict=True)
         ]
 
     def _finish(self, job: _Job, scores: dict[int, list[Verdict]]) -> Review:
@@ -284,7 +301,7 @@ class ReviewReader:
                 context=as_given((passage.start, passage.start + len(passage.text))),
                 opinions=tuple(Opinion(text[left:right], left, right) for left, right in places),
                 implicit=verdict.implicit,
-                request=verdict.request and best == _LACKING,
+                request=verdict.request and best == _BLAME,
             )
             mentions.append(mention)
         seen = {*job.too_long, *(name for name, _ in named)}
@@ -295,10 +312,6 @@ class ReviewReader:
 
 def _alone(text: str, heading: str, spans: list[CharSpan]) -> Passage:
     return Passage(text, 0, (0, len(text)), spans, heading=heading)
-
-
-def _verdicts(result: RowResult) -> list[Verdict]:
-    return list(map(Verdict, result.probabilities, result.links, result.requests))
 
 
 def _named_spans(request: Request, markers: Markers) -> list[tuple[str | None, CharSpan]] | None:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from .spans import CharSpan, is_inside_word, without_stray_marks
 
@@ -12,7 +14,7 @@ IGNORED = -100
 # Opinions are long, so each tag is predicted given whether the piece before is in one: states 0 and 1. Corpora that
 # mark an opinion's head word alone ("dark", not "a little too dark") teach states 2 and 3, which are never read.
 NUM_OPINION_STATES = 4
-_LEAST_LIKELY, _SURE = 0.05, 0.8
+_LEAST_DOUBTFUL, _LEAST_LIKELY, _SURE = 0.01, 0.05, 0.8
 _IN_NEGATION = re.compile(r"(?<=n)['\u2019]t\b|(?<=n['\u2019])t\b", re.IGNORECASE).match
 _AT_HYPHEN = re.compile(r"(?<=[^\W_])[-\u2010\u2011][^\W_]|(?<=[^\W_][-\u2010\u2011])[^\W_]").match
 
@@ -105,65 +107,68 @@ def tag_opinions(
 
 
 def likely_spans(
-    text: str,
-    offsets: Sequence[CharSpan],
-    after_outside: Tags,
-    after_inside: Tags,
-    threshold: float,
-    words: list[list[int]] | None = None,
-) -> dict[CharSpan, float]:
+    text: str, bounds: Sequence[CharSpan], after_outside: Tags, after_inside: Tags, threshold: float, least: float = 1.0
+) -> tuple[dict[CharSpan, float], dict[CharSpan, float]]:
     """The spans of whole words whose probability reaches `threshold`, with it. Of two that overlap, the likelier wins.
 
-    The tags form a Markov chain, which is read at each word's first piece. A stretch that is surely in some span, but
-    whose ends are in doubt, gets its likeliest span all the same.
+    The tags form a Markov chain. A stretch that is surely in some span, but whose ends are in doubt, gets its likeliest
+    span all the same. The second result has the doubtful spans, each with the chance that some span lies there.
 
     Args:
-        after_outside, after_inside: [pieces, tags]: each piece's tag, given that the one before is outside or inside
-            a span. For a head that tags each piece alone, the two are the same.
-        words: The pieces of each word, if they are known already.
+        bounds: Each word's characters.
+        after_outside, after_inside: [words, tags]: each word's tag, given that the one before is outside or inside a
+            span. For a head that tags each piece alone, the two are the same.
+        least: The least chance of a doubtful span.
     """
-    words = words or _words(text, offsets, whole_negations=True)
-    bounds = [(offsets[word[0]][0], offsets[word[-1]][1]) for word in words]
-    begins, goes_on, is_in = [], [], [0.0]
-    for index, (first, *_) in enumerate(words):
-        before, inside = is_in[-1], after_inside[first]
-        is_new_line = index > 0 and "\n" in text[bounds[index - 1][1] : bounds[index][0] + 1]
+    begins, goes_on, is_in, has_lines = [], [], [0.0], "\n" in text
+    for index, (outside, inside) in enumerate(zip(after_outside, after_inside, strict=True)):
+        before = is_in[-1]
+        is_new_line = has_lines and index > 0 and "\n" in text[bounds[index - 1][1] : bounds[index][0] + 1]
         goes_on.append(0.0 if is_new_line else inside[INSIDE])
-        begins.append((1 - before) * (1 - after_outside[first][OUTSIDE]) + before * (1 - inside[OUTSIDE] - goes_on[-1]))
+        begins.append((1 - before) * (1 - outside[OUTSIDE]) + before * (1 - inside[OUTSIDE] - goes_on[-1]))
         is_in.append(begins[-1] + before * goes_on[-1])
     goes_on.append(0.0)
 
-    candidates = []
+    candidates, floor = [], min(threshold, _LEAST_LIKELY if least >= 1 else _LEAST_DOUBTFUL)
     for first, reached in enumerate(begins):
         last, surest = first, 0.0
-        while reached >= min(threshold, _LEAST_LIKELY) and reached > 0:
+        while reached >= floor and reached > 0:
             probability, surest = reached * (1 - goes_on[last + 1]), max(surest, is_in[last + 1])
             if probability >= threshold or (probability >= _LEAST_LIKELY and surest >= _SURE):
-                candidates.append((-probability, first, last))
+                candidates.append((False, -probability, first, last, probability))
+            elif probability >= floor and surest >= least:
+                candidates.append((True, -probability * surest, first, last, surest))
             last += 1
             reached *= goes_on[last]
 
-    spans: dict[CharSpan, float] = {}
+    found: tuple[dict[CharSpan, float], ...] = ({}, {})
     taken: set[int] = set()
-    for rank, first, last in sorted(candidates):
-        if taken.isdisjoint(range(first, last + 1)):
+    for is_doubtful, _, first, last, chance in sorted(candidates):
+        if taken.isdisjoint(range(first - is_doubtful, last + 1 + is_doubtful)):  # a doubtful one keeps its distance
             taken.update(range(first, last + 1))
-            spans |= dict.fromkeys(_tidied(text, [(bounds[first][0], bounds[last][1])]), -rank)
-    return dict(sorted(spans.items()))
+            found[is_doubtful].update(dict.fromkeys(_tidied(text, [(bounds[first][0], bounds[last][1])]), chance))
+    return dict(sorted(found[0].items())), dict(sorted(found[1].items()))
 
 
-def find_spans(
-    text: str, offsets: Sequence[CharSpan], aspect_tags: Tags, opinion_tags: Sequence[Tags] | None, config: Any
-) -> tuple[dict[CharSpan, float], dict[CharSpan, float] | None]:
-    """The aspects and the opinions, with their probabilities; 1 for a model without opinions, which has no thresholds.
+class Found(NamedTuple):
+    """The spans in a row's text, with their probabilities. Each is None if the model has no head for it."""
+
+    aspects: dict[CharSpan, float] | None = None
+    opinions: dict[CharSpan, float] | None = None
+    doubtful: dict[CharSpan, float] = {}  # opinions that count only if they turn out to be complaints
+
+
+def find_spans(text: str, offsets: Sequence[CharSpan], tags: np.ndarray, config: Any) -> Found:
+    """A model without opinions has no thresholds, and gives each aspect the probability 1.
 
     Args:
-        opinion_tags: [states, pieces, tags].
+        tags: [heads, pieces, tags]: the span head's, and then the opinion head's first two states, if it has one.
     """
-    if opinion_tags is None:
-        return dict.fromkeys(decode_spans(text, offsets, aspect_tags), 1.0), None
+    if len(tags) == 1:
+        return Found(dict.fromkeys(decode_spans(text, offsets, tags[0].tolist()), 1.0))
     words = _words(text, offsets, whole_negations=True)
-    return (
-        likely_spans(text, offsets, aspect_tags, aspect_tags, config.aspect_threshold, words),
-        likely_spans(text, offsets, opinion_tags[0], opinion_tags[1], config.opinion_threshold, words),
-    )
+    bounds = [(offsets[word[0]][0], offsets[word[-1]][1]) for word in words]
+    of_aspect, after_outside, after_inside = tags[:, [word[0] for word in words]].tolist()  # read at the first piece
+    aspects, _ = likely_spans(text, bounds, of_aspect, of_aspect, config.aspect_threshold)
+    least = config.complaint_threshold or 1.0
+    return Found(aspects, *likely_spans(text, bounds, after_outside, after_inside, config.opinion_threshold, least))

@@ -28,7 +28,7 @@ import pytest  # noqa: E402
 from hypothesis import HealthCheck, settings  # noqa: E402
 from platformdirs import user_cache_path  # noqa: E402
 
-from tests import support  # noqa: E402
+from tests import fake_hub, support  # noqa: E402
 
 # What is downloaded or slow to make is shared with the user's own cache, and nothing else is.
 Path(_HOME.name, "cache").mkdir()
@@ -119,12 +119,32 @@ def opinion_checkpoint(workspace):
 @pytest.fixture(scope="session")
 def real_cache():
     """For tests of the real tcl-small and of its encoder."""
-    from tcl_absa.checkpoints.ready import fast_folder
+    from tcl_absa.runtime.opening import open_reader
 
     try:
-        fast_folder("tcl-small")
+        open_reader("tcl-small")
     except OSError:
         pytest.skip("`make test` downloads the encoder of tcl-small")
+
+
+@pytest.fixture(scope="session")
+def multilingual(real_cache):
+    from tcl_absa.runtime.opening import open_reader
+
+    try:
+        open_reader("tcl-multilingual")
+    except OSError:
+        pytest.skip("`make test` downloads the encoder of tcl-multilingual")
+    return "tcl-multilingual"
+
+
+@pytest.fixture
+def own_cache(tmp_path, monkeypatch):
+    """For a test that fills or damages the cache."""
+    (tmp_path / "cache").mkdir()
+    (tmp_path / "cache/spacy").symlink_to(Path(_HOME.name, "cache/spacy"))
+    monkeypatch.setenv("TCL_ABSA_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
 
 
 @pytest.fixture
@@ -163,3 +183,23 @@ def browser():
     flags = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=flags)
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    from huggingface_hub import constants, file_download, hf_api
+
+    state = SimpleNamespace(repos={}, drop=False)
+    with support.loopback_server(fake_hub.make_handler(state)) as state.url:
+        monkeypatch.setattr(constants, "ENDPOINT", state.url)
+        for module in (constants, file_download):  # before 1.0, the client copies it on import
+            template = state.url + "/{repo_id}/resolve/{revision}/{filename}"
+            monkeypatch.setattr(module, "HUGGINGFACE_CO_URL_TEMPLATE", template, raising=False)
+        monkeypatch.setattr(hf_api.api, "endpoint", state.url)
+        # transformers keeps a client of its own, with the address that held when an earlier test first used it.
+        monkeypatch.setattr("transformers.utils.hub._hf_api", None, raising=False)
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "no-token"))
+        monkeypatch.delenv("HF_TOKEN", raising=False)
+        yield state

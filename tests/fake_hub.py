@@ -39,10 +39,12 @@ def make_handler(hub):
             if self.path == "/api/repos/create":
                 request = json.loads(body)
                 name = f"{request['organization']}/{request['name']}"
+                name = f"spaces/{name}" if request.get("type") == "space" else name
                 private = request.get("private", request.get("visibility") == "private")
                 hub.repos.setdefault(name, {"private": private, "files": {}})
                 return self.answer({"url": f"{url}/{name}"})
-            name, action = re.match(r"/api/models/([^/]+/[^/]+)/(\w+)", self.path).groups()
+            kind, name, action = re.match(r"/api/(models|spaces)/([^/]+/[^/]+)/(\w+)", self.path).groups()
+            name = f"spaces/{name}" if kind == "spaces" else name
             if action == "preupload":
                 files, ignored = json.loads(body)["files"], json.loads(body).get("gitIgnore", "").split()
                 modes = [{**f, "uploadMode": "regular", "shouldIgnore": f["path"] in ignored} for f in files]

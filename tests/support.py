@@ -182,3 +182,9 @@ def make_model(workspace, tokenizers, kind, **settings):
     encoder = AutoModel.from_pretrained(workspace / ("roberta" if kind == "bytes" else "bert"))
     config = TCLConfig(encoding=tokenizer.settings["encoding"], encoder_config=encoder.config, **settings)
     return TCLModel(config, encoder).eval()
+
+
+def zero_the_middle(path, size=4096):
+    with open(path, "rb+") as file:
+        file.seek(path.stat().st_size // 2)
+        file.write(bytes(size))

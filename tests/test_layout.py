@@ -26,8 +26,20 @@ def test_imports_go_one_way(package, banned):
     assert not {name for path in (ROOT / package).rglob("*.py") for name in imports(path)} & banned
 
 
-LAYERS = ["cli", "page", "research", "insights", "prediction", "training", "evaluation", "checkpoints"]
-BOTTOM = ["rendering", "console"]
+LAYERS = [
+    "cli",
+    "page",
+    "research",
+    "training",
+    "evaluation",
+    "insights",
+    "topics",
+    "prediction",
+    "runtime",
+    "checkpoints",
+    "tables",
+]
+BOTTOM = ["rendering", "console", "outputs", "processes"]
 
 
 def test_imports_go_down_inside_tcl_absa():
@@ -41,11 +53,12 @@ def test_imports_go_down_inside_tcl_absa():
         assert siblings <= set(order[order.index(parts[0]) :]), path
 
 
-def test_loading_does_not_reach_into_exporting():
-    assert not {".exporting", ".saving"} & set(imports(ROOT / "tcl_absa/checkpoints/loading.py"))
+def test_a_saved_model_has_every_file_that_travels():
+    named = {name[1:] for name in imports(ROOT / "modeling_tcl/model.py") if name.startswith(".")}
+    assert named | {"model"} == {path.stem for path in (ROOT / "modeling_tcl").glob("[!_]*.py")}
 
 
-@pytest.mark.parametrize("entry", ["model", "tokenizer", "configuration"])
+@pytest.mark.parametrize("entry", ["model", "tokenizer", "configuration", "pipeline"])
 def test_entry_files_name_every_sibling_that_they_need(entry):
     def siblings(name):
         return {found[1:] for found in imports(ROOT / "modeling_tcl" / f"{name}.py") if found.startswith(".")}

@@ -70,7 +70,7 @@ def load_source(name: str, splits: tuple[str, ...], *, data_dir: Path | None, op
     if name in BENCHMARKS:
         entry = BENCHMARKS[name]
         options = replace(options, partly_labelled=options.partly_labelled or entry.get("partly_labelled", False))
-        options = replace(options, skip_missing=options.skip_missing or "translates" in entry)
+        options = replace(options, skip_missing=options.skip_missing or entry.get("only_with_opinions", False))
         paths = {split: benchmark_file(name, split, data_dir) for split in splits if split in entry["files"]}
         parts = {
             split: replace(read_published(path, options), name=path.name, sha256=entry["files"][split]["sha256"])

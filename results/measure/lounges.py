@@ -13,7 +13,7 @@ from statistics import median
 
 import pandas as pd
 
-from tcl_absa.prediction.topics import read_topics
+from tcl_absa.topics.lists import read_topics
 
 _RATINGS = {
     "catering": "catering_rating",

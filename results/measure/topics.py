@@ -13,14 +13,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from defusedxml import ElementTree
+from tcl_absa.insights.topics import TopicSorter, count_wordings
 
 from modeling_tcl.reviews import Review
 from preprocessing.sources.corpora import benchmark_file
 from tcl_absa import Analyzer
 from tcl_absa.checkpoints.ready import DEFAULT_MODEL, MULTILINGUAL_MODEL
-from tcl_absa.insights.glossary import OTHER
 from tcl_absa.insights.jobs import encoder_for
-from tcl_absa.insights.topics import TopicSorter, count_wordings
+from tcl_absa.topics.lists import OTHER
 
 # Each topic's name, with the parts of the corpus's categories that it stands for. The first that fits counts.
 _RESTAURANT = {"price": ["price"], "food": ["food", "drinks"], "service": ["service"], "ambience": ["ambience"]}

@@ -53,7 +53,7 @@ def load_tokenizer(folder: Path) -> TCLTokenizer:
 
 
 def _check_weights(loaded: Checkpoint) -> None:
-    """Older weights hold no checksum. If they differ from their record's, `Trainer` saved them anew, or they are damaged.
+    """Older weights hold no checksum. If they fail their record's, `Trainer` saved them anew, or they are damaged.
 
     Damage leaves zeros. An embedding may have a few empty rows of its own, such as the padding's.
     """

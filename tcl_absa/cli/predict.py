@@ -71,7 +71,7 @@ def predict(
 
     terms = as_topics(aspect or [])
     if aspects:
-        from ..prediction.topics import read_topics
+        from ..topics.lists import read_topics
 
         terms = {**terms, **read_topics(aspects)}
     chosen, lists, found = r.chosen_topics(topics, output or report or Path()) if topics else (None, [], None)

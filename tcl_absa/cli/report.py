@@ -24,7 +24,7 @@ def chosen_topics(
     option: str | None, beside: Path
 ) -> "tuple[Topics | Literal['auto'] | None, list[Path], Path | None]":
     """The topics, the files that they were read from, and the file to write found ones to."""
-    from ..prediction.topics import read_topics
+    from ..topics.lists import read_topics
 
     if option is None:
         return None, [], None

@@ -46,10 +46,11 @@ def visualize(
     from ..checkpoints.loading import load_checkpoint
     from ..evaluation.rows import feature_rows
     from ..research.figures import trees, vectors
+    from ..runtime.opening import open_reader
     from ..training.data_choice import DataChoice
 
     if text is not None:
-        tokenizer = load_checkpoint(checkpoints[0], token=token, revision=revision, exports=True).tokenizer
+        tokenizer = open_reader(checkpoints[0], token=token, revision=revision, precision="fp32").tokenizer
         drawn = trees.draw_trees(trees.trees_of(tokenizer, text, aspect))
     else:
         sources = DataChoice(o.split_names(dataset), {"test": test} if test else {}, data_dir, token=token).load("test")

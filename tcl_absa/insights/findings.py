@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..topics.lists import GENERAL
 from .dimensions import Split
-from .glossary import OTHER
 from .statistics import Cost, NoCosts, Rise, differences, rises, star_costs
 from .tallies import Tallies, TopicTally
 
@@ -39,17 +39,17 @@ class Findings:
     def __init__(self, tallies: Tallies) -> None:
         self.tallies, complaint = tallies, tallies.complaint
         ranked = tallies.ranked()
-        self.topics = [own for at, own in enumerate(ranked) if at < MOST_LISTED or own.name == OTHER]
+        self.topics = [own for at, own in enumerate(ranked) if at < MOST_LISTED or own.name in GENERAL]
         self.unlisted = len(ranked) - len(self.topics)
         # They lead `topics`, so the two share their indices.
-        self.compared = [own for own in ranked if own.count(complaint) and own.name != OTHER][:MOST_COMPARED]
+        self.compared = [own for own in ranked if own.count(complaint) and own.name not in GENERAL][:MOST_COMPARED]
         self.costs: dict[int, Cost] = {}
         self.no_costs = ""
         self.rises: dict[int, Rise] = {}
         self.time: Comparison | None = None
         self.groups: list[Comparison] = []
         if self.compared and tallies.dimensions.ratings:
-            self._find_costs([*self.compared, *(own for own in ranked[-1:] if own.name == OTHER)])
+            self._find_costs([*self.compared, *(own for own in ranked[-2:] if own.name in GENERAL)])
         for index, split in enumerate(tallies.splits if self.compared else ()):
             counts, totals = tallies.complaints_by(index, self.compared)
             if split is tallies.dimensions.time:
@@ -90,7 +90,7 @@ class Findings:
         liked = [
             at
             for at, own in enumerate(self.topics)
-            if at >= min(len(self.compared), 3) and own.name != OTHER
+            if at >= min(len(self.compared), 3) and own.name not in GENERAL
             if own.count(tallies.praise) > 2 * own.count(tallies.complaint)
         ]
         return sorted(liked, key=lambda at: -self.topics[at].count(tallies.praise))[:3]

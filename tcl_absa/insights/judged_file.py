@@ -1,7 +1,7 @@
 """An output of `predict` read back as reviews, with whatever the user has corrected in it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from modeling_tcl.spans import DEFAULT_LABELS, OPINION_SEPARATOR, CharSpan, is_s
 from ..tables import open_table
 from ..tables.predicted import is_true, nearest, plain_cells, predicted_columns
 from ..tables.table import NumberedRow, cell_text, column_key
-from .glossary import OTHER
+from ..topics.lists import GENERAL, OTHER
 from .tallies import SortedReview
 
 Mark = tuple[str, ...]  # what tells a row from the others of its review
@@ -29,6 +29,7 @@ class JudgedRow:
     number: int
     mention: Mention
     topic: str
+    issue: str = ""
 
 
 @dataclass
@@ -50,7 +51,7 @@ class JudgedReview:
 
     def sorted(self) -> SortedReview:
         review = Review(self.text, "ok" if self.rows else self.status, tuple(row.mention for row in self.rows))
-        return SortedReview(self.number, self.cells, review, [row.topic for row in self.rows])
+        return SortedReview(self.number, self.cells, review, [(row.topic, row.issue) for row in self.rows])
 
 
 class JudgedFile:
@@ -74,7 +75,7 @@ class JudgedFile:
         self.has_topics = "topic" in own
         self.has_listed_aspects = False  # it was made with --aspects
         self.reviews: list[JudgedReview] = []
-        self._spellings = {OTHER: OTHER}
+        self._spellings = {name: name for name in GENERAL}
         differing = self._read()
         if not self.has_topics and (moved := {at for at in differing if column_key(table.columns[at]) == "topic"}):
             # It stands among the input's columns, but goes by mention.
@@ -89,6 +90,11 @@ class JudgedFile:
 
     def as_reviews(self) -> Iterator[Review]:
         return (each.sorted().review for each in self.reviews)
+
+    def file_under(self, filer: Callable[[str, Mention], tuple[str, str]]) -> None:
+        for review in self.reviews:
+            for row in review.rows:
+                row.topic, row.issue = filer(review.text, row.mention)
 
     def plain_rows(self) -> Iterator[NumberedRow]:
         return ((number, plain_cells(self.table, cells)) for number, cells in self.table.rows())
@@ -124,7 +130,9 @@ class JudgedFile:
             if mention:
                 topic = " ".join(values.get("topic", "").split()) or OTHER
                 reviews[copy].rows.append(
-                    JudgedRow(number, mention, self._spellings.setdefault(topic.casefold(), topic))
+                    JudgedRow(
+                        number, mention, self._spellings.setdefault(topic.casefold(), topic), values.get("issue", "")
+                    )
                 )
         return self._join_parts()
 
@@ -164,8 +172,7 @@ class JudgedFile:
         is_corrected = not shares or shares[label] < max(shares.values()) or not shares[label]
         opinions = []
         for own in filter(None, map(str.strip, values.get("opinions", "").split(OPINION_SEPARATOR.strip()))):
-            start = text.find(own, max(span[0] - 200, 0))
-            opinions.append(Opinion(own, *((start, start + len(own)) if start >= 0 else span)))
+            opinions.append(Opinion(own, *(nearest(text, own, span) or span)))
         return Mention(
             aspect=values.get("aspect", words),
             mention=text[slice(*span)],

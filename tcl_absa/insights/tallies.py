@@ -12,8 +12,8 @@ from modeling_tcl.labels import normalise_label
 from modeling_tcl.reviews import Mention, Review
 
 from ..prediction.word_forms import spelling_key
+from ..topics.lists import GENERAL, OTHER
 from .dimensions import NOWHERE, Dimensions, Split
-from .glossary import OTHER
 from .quotes import Best, Quote
 
 QUOTES_PER_TOPIC, QUOTES_PER_CELL, UNSURE_ROWS = 600, 60, 20
@@ -24,7 +24,7 @@ class SortedReview(NamedTuple):
     number: int  # of its row
     cells: Sequence[Any]
     review: Review
-    topics: Sequence[str]  # one for each mention
+    filed: Sequence[tuple[str, str]]  # each mention's topic and issue
 
 
 class Phrases(Counter[str]):
@@ -44,11 +44,15 @@ class TopicTally:
     name: str
     reviews: int = 0
     by_label: dict[str, "array[int]"] = field(default_factory=lambda: defaultdict(lambda: array("i")))  # which reviews
+    issues: Counter[str] = field(default_factory=Counter)  # the reviews of each
     aspects: Phrases = field(default_factory=Phrases)
     opinions: dict[str, Phrases] = field(default_factory=lambda: defaultdict(Phrases))  # by label
 
     def count(self, label: str | None) -> int:
         return len(self.by_label.get(label or "", ()))
+
+    def largest_issues(self, most: int) -> list[tuple[str, int]]:
+        return sorted(self.issues.items(), key=lambda pair: (-pair[1], pair[0]))[:most]
 
     def members(self, label: str | None) -> np.ndarray:
         return np.array(self.by_label.get(label or "", ()), dtype=np.int64)
@@ -79,10 +83,16 @@ class Tallies:
         return len(self.ratings)
 
     def ranked(self) -> list[TopicTally]:
-        """By complaints, and `other` last."""
+        """By complaints, and `overall` and `other` last."""
         return sorted(
             self.topics.values(),
-            key=lambda own: (own.name == OTHER, -own.count(self.complaint), -own.reviews, own.name),
+            key=lambda own: (
+                own.name in GENERAL,
+                own.name == OTHER,
+                -own.count(self.complaint),
+                -own.reviews,
+                own.name,
+            ),
         )
 
     def _add(self, row: SortedReview) -> None:
@@ -94,7 +104,7 @@ class Tallies:
         self.statuses[review.status] += 1
         tone = Counter(mention.prediction for mention in review.mentions)
         clearest: dict[tuple[str, str], Quote] = {}
-        for topic, mention in zip(row.topics, review.mentions, strict=True):
+        for (topic, _), mention in zip(row.filed, review.mentions, strict=True):
             self.mentions += 1
             tally, label = (
                 self.topics.get(topic) or self.topics.setdefault(topic, TopicTally(topic)),
@@ -108,8 +118,12 @@ class Tallies:
             quote = Quote((_clearness(mention, topic, tone), -self.mentions), *about)
             clearest[topic, label] = max(quote, clearest.get((topic, label), quote))
             self.unsure.offer(None, Quote((-mention.confidence, -self.mentions), *about))
-        for topic in set(row.topics):
+        for topic in {topic for topic, _ in row.filed}:
             self.topics[topic].reviews += 1
+        for topic, issue in {
+            filed for filed, each in zip(row.filed, review.mentions, strict=True) if each.prediction == self.complaint
+        }:
+            self.topics[topic].issues.update(filter(None, [issue]))
         for (topic, label), quote in clearest.items():
             self.topics[topic].by_label[label].append(index)
             self.quotes.offer((topic, label), quote)

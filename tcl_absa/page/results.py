@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 from modeling_tcl.reviews import Topics
 
 from ..insights.dimensions import ColumnChoice, find_dimensions
-from ..insights.glossary import OTHER
 from ..insights.jobs import sort_mentions
 from ..insights.judged_file import JudgedFile, JudgedReview, JudgedRow
 from ..insights.quotes import Quote
 from ..prediction.files import added_columns
 from ..tables.writers import columns_like, write_rows
+from ..topics.lists import OTHER, OVERALL
 from .corrections import STRUCK, Corrections
 from .notices import in_page_words
 
@@ -47,12 +47,13 @@ class Results:
         self.name = path.name
         self.dimensions = find_dimensions(judged.table, (each.cells for each in judged.reviews), columns)
         self.dimensions.remarks = [in_page_words("note", each).text for each in self.dimensions.remarks]
-        topic_of, self.topics = sort_mentions(judged.as_reviews, topics, by_aspect=by_aspect)
+        filer, self.topics = sort_mentions(judged.as_reviews, topics, by_aspect=by_aspect)
         entries = [Entry(review, row) for review in judged.reviews for row in review.rows]
-        for entry in entries:
-            entry.row.topic = topic_of(entry.row.mention)
+        judged.file_under(filer)
         self.entries = sorted(entries, key=lambda entry: entry.row.mention.confidence)
-        self.topic_names = list(dict.fromkeys([*(self.topics or ()), *(each.row.topic for each in entries), OTHER]))
+        self.topic_names = list(
+            dict.fromkeys([*(self.topics or ()), *(each.row.topic for each in entries), OVERALL, OTHER])
+        )
 
     def corrected(self, review: JudgedReview, row: JudgedRow, corrections: Corrections) -> JudgedRow:
         """A move to a topic that is no longer listed does not count."""
@@ -61,7 +62,10 @@ class Results:
         if own is None or (own.prediction, topic) == (None, None):
             return row
         changes: dict[str, Any] = {} if own.prediction is None else {"prediction": own.prediction, "confidence": 1.0}
-        return JudgedRow(row.number, replace(row.mention, **changes), topic or row.topic)
+        is_same_issue = topic in (None, row.topic) and own.prediction in (None, row.mention.prediction)
+        return JudgedRow(
+            row.number, replace(row.mention, **changes), topic or row.topic, row.issue if is_same_issue else ""
+        )
 
     def not_found_again(self, corrections: Corrections) -> int:
         texts = {review.text for review in self.judged.reviews}
@@ -107,6 +111,6 @@ class Results:
                 row = changed.get(number)
                 if row is not None:
                     cells[label] = row.mention.prediction or None
-                yield [*cells, row.topic if row and cells[label] else None]
+                yield [*cells, *((row.topic, row.issue or None) if row and cells[label] else (None, None))]
 
-        write_rows(path, columns + added_columns(table.columns, [("topic", str)]), rows())
+        write_rows(path, columns + added_columns(table.columns, [("topic", str), ("issue", str)]), rows())

@@ -10,7 +10,7 @@ import gradio as gr
 
 from modeling_tcl.atomic import write_text
 
-from ..prediction.topics import topics_text
+from ..topics.lists import topics_text
 from .mentions_panel import MentionsPanel
 from .notices import fragment
 from .workspace import Workspace, Workspaces

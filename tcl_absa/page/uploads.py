@@ -9,10 +9,10 @@ from typing import NamedTuple
 from modeling_tcl.reviews import Topics
 
 from ..insights.dimensions import ColumnChoice, usual_column
-from ..prediction.topics import parse_topics
 from ..tables import open_table
 from ..tables.review_files import InputChoice, ReviewFile
 from ..tables.table import SYNONYMS, cell_text
+from ..topics.lists import parse_topics
 
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 5, 60
 

@@ -1,6 +1,6 @@
 """The columns that `predict` adds to its input."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from modeling_tcl.reviews import Mention, Review, ReviewReader
@@ -20,6 +20,7 @@ def result_columns(reader: ReviewReader, *, topics: bool = False) -> dict[str, t
         **({"opinions": str, "implicit": bool} if reader.finds_opinions else {}),
         **({"topic": str} if topics else {}),
         **({"request": bool} if reader.finds_requests else {}),
+        **({"issue": str} if topics else {}),
     }
 
 
@@ -42,12 +43,12 @@ def result_records(review: Review) -> list[dict[str, Any]]:
 
 
 def result_rows(
-    review: Review, reader: ReviewReader, topic_of: Callable[[Mention], str] | None = None
+    review: Review, reader: ReviewReader, filed: Sequence[tuple[str, str]] | None = None
 ) -> list[list[Any]]:
-    names, records = result_columns(reader, topics=topic_of is not None), result_records(review)
-    if topic_of is not None:
-        for record, mention in zip(records, review.mentions, strict=False):
-            record["topic"] = topic_of(mention)
+    """`filed` has each mention's topic and issue."""
+    names, records = result_columns(reader, topics=filed is not None), result_records(review)
+    for record, (topic, issue) in zip(records, filed or (), strict=False):
+        record |= {"topic": topic, "issue": issue or None}
     return [list(map(record.get, names)) for record in records]
 
 

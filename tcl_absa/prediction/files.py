@@ -78,7 +78,7 @@ class Judged(NamedTuple):
 
 
 class Insight(NamedTuple):
-    topic_of: Callable[[Mention], str] | None = None  # for the column `topic`
+    filer: Callable[[str, Mention], tuple[str, str]] | None = None  # from a text and its mention, its topic and issue
     files: Mapping[Path, str] = {}  # to be written beside the output
 
 
@@ -163,15 +163,20 @@ def _write_results(
         )
 
     remarks += [f"Only the first {job.input.limit:,} rows were read."] if job.input.limit else []
-    topic_of, files = make_insight(Judged(reader.labels, judged, remarks)) if make_insight else Insight()
+    filer, files = make_insight(Judged(reader.labels, judged, remarks)) if make_insight else Insight()
     if job.output is not None:
         # The input's own aspect column stands in for ours.
         skip = int(source.aspect is not None and column_key(source.table.columns[source.aspect]) == "aspect")
-        whole = ((cells, review) for _, cells, review in judged())
-        parts = (part for pair in whole for part in _by_sentence(*pair, source.text)) if job.sentences else whole
-        rows = ([*cells, *row[skip:]] for cells, review in parts for row in result_rows(review, reader, topic_of))
-        added = list(result_columns(reader, topics=topic_of is not None).items())[skip:]
-        write_rows(job.output, columns + added_columns(source.table.columns, added), rows)
+
+        def rows() -> Iterator[list[Any]]:
+            for _, cells, review in judged():
+                filed = filer and [filer(review.text, mention) for mention in review.mentions]
+                parts = _by_sentence(cells, review, source.text) if job.sentences else [(cells, review)]
+                for at, (own_cells, part) in enumerate(parts):
+                    yield from ([*own_cells, *row[skip:]] for row in result_rows(part, reader, filed and filed[at:]))
+
+        added = list(result_columns(reader, topics=filer is not None).items())[skip:]
+        write_rows(job.output, columns + added_columns(source.table.columns, added), rows())
     for path, text in files.items():
         write_text(path, text)
     return counts

@@ -16,6 +16,7 @@ from .bert_graph import SUPPORTED_ENCODERS, is_supported
 from .folder import CHECKSUMS, check_export, damaged_file, open_folder
 
 PRECISIONS = ("auto", "int8", "fp32", "bf16")
+_LEAST_WIDTH = 128  # a narrower encoder is a toy, with no time to save
 
 
 def _has_gpu() -> bool:
@@ -27,11 +28,12 @@ def _has_gpu() -> bool:
     return torch.accelerator.is_available()
 
 
-def _has_runtime(source: str | Path) -> bool:
+def _has_runtime(source: str | Path, least_width: int) -> bool:
     if is_ready(source):
         return True
     config = read_json(Path(source, "config.json"))
-    return config.get("encoding") == "shared" and is_supported(config["encoder_config"])
+    encoder = config["encoder_config"] if config.get("encoding") == "shared" else None
+    return bool(encoder and is_supported(encoder) and encoder["hidden_size"] >= least_width)
 
 
 def runtime_path(source: str | Path) -> Path:
@@ -84,7 +86,8 @@ def open_reader(
         return open_folder(folder, read_record_file(folder / EXPORT_FILE).get("dependency_labels"))
     if precision == "int8" or (precision == "auto" and is_cpu and (device is not None or not _has_gpu())):
         reason = f"It takes a CPU, shared encoding and an encoder of the type {', '.join(SUPPORTED_ENCODERS)}."
-        fast = _cached_runtime(source) if is_cpu and _has_runtime(source) else reason
+        can = is_cpu and _has_runtime(source, _LEAST_WIDTH if precision == "auto" else 0)
+        fast = _cached_runtime(source) if can else reason
         if isinstance(fast, ReviewReader):
             return fast
         if precision == "int8":

@@ -42,6 +42,7 @@ def predicted_columns(table: Table, text_column: str | None) -> PredictedColumns
         "implicit",
         "topic",
         "request",
+        "issue",
     )
     own = {name: at for name in names if (at := _predicted_column(table, name)) is not None}
     if not {"mention", "prediction"} <= own.keys():
@@ -51,7 +52,7 @@ def predicted_columns(table: Table, text_column: str | None) -> PredictedColumns
     text = table.require("text", text_column) if text_column else given.require("text")
     # These may be columns of the user's own.
     foreign = set() if {"opinions", "implicit"} <= own.keys() else {"opinions", "implicit"}
-    foreign |= {name for name in ("status", "topic", "request") if own.get(name, 0) < own["mention"]}
+    foreign |= {name for name in ("status", "topic", "request", "issue") if own.get(name, 0) < own["mention"]}
     has_offsets = {"mention_start", "mention_end"} <= own.keys()
     offsets = Offsets(table, (own["mention_start"], own["mention_end"])) if has_offsets else None
     return PredictedColumns(text, {name: at for name, at in own.items() if name not in foreign}, offsets)

@@ -13,6 +13,7 @@ from .distillation import Teacher
 from .hub_datasets import load_hub_source
 from .label_choice import label_counts
 from .labelled_files import read_labelled
+from .taught_feedback import TAUGHT, taught_feedback
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,6 @@ class DataChoice:
     options: ReadOptions = field(default_factory=ReadOptions)
     token: str | None = None
     teacher: Teacher | None = None
-    made: Sequence[Source] = ()  # that need no reading
 
     @property
     def trained_on(self) -> str:
@@ -33,6 +33,8 @@ class DataChoice:
         return ",".join(filter(is_for_training, self.datasets))
 
     def _source(self, name: str, splits: tuple[str, ...]) -> Source:
+        if name == TAUGHT:
+            return taught_feedback(self.data_dir)
         place = name.removesuffix(TEST_ONLY)
         if not is_named(name) and Path(place).is_file():
             raise ValueError(f"{place} is a file. Pass it with --train or --test, not --dataset.")
@@ -44,7 +46,7 @@ class DataChoice:
         """Each source, with those of `splits` that it has."""
         if self.datasets and all(n in BENCHMARKS and splits[0] not in BENCHMARKS[n]["files"] for n in self.datasets):
             raise ValueError(f"{', '.join(self.datasets)} has no {splits[0]} split: it is for testing only.")
-        sources = [*(self._source(name, splits) for name in self.datasets), *self.made]
+        sources = [self._source(name, splits) for name in self.datasets]
         if self.files:
             parts = {split: read_labelled(path, self.options) for split, path in self.files.items()}
             sources.append(Source(self.files[splits[0]].name, parts))

@@ -24,7 +24,7 @@ from .distillation import is_model_labelled
 from .held_out import Parts, pooled, sentences, train_and_dev, without_held_out
 from .label_choice import choose_labels, label_counts
 from .new_tokenizer import check_encoder_named, new_tokenizer
-from .recipes import Recipe
+from .recipes import Recipe, share_of
 
 
 def prepare_features(choice: DataChoice, recipe: Recipe, start: Checkpoint | None = None) -> Features:
@@ -100,8 +100,7 @@ def _split(
         data["overlap_removed"], trains = len(pooled(trains)) - len(pooled(cleaned)), cleaned
         if data["overlap_removed"]:
             say(f"{data['overlap_removed']} training sentences were removed because a dev or test set has them.")
-    for name in trains.keys() & recipe.subset.keys():
-        trains[name] = at_most(trains[name], math.ceil(recipe.subset[name] * len(trains[name])))
+    trains = {name: at_most(own, math.ceil(share_of(recipe.subset, name) * len(own))) for name, own in trains.items()}
     devs = {name: at_most(part, recipe.max_dev_texts) for name, part in devs.items()}
     if recipe.model["finds_opinions"]:
         trains, devs = for_opinions(trains), for_opinions(devs)

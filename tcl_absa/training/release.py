@@ -3,43 +3,61 @@
 python -m tcl_absa.training.release pack CHECKPOINT NAME    # a trained checkpoint, into the package
 python -m tcl_absa.training.release parse NAME DATASETS     # its parse head, from these training texts
 python -m tcl_absa.training.release score NAME SCORES CARD  # `evaluate --json` of that, into its record and card
+python -m tcl_absa.training.release topics NAME             # a topic encoder, taught and packed
 """
 
 import json
 import sys
+import tomllib
 from pathlib import Path
 from typing import Any
 
 from modeling_tcl.atomic import write_text
 from modeling_tcl.checksums import file_sha256
 from modeling_tcl.parsing import WordOrderParser
+from modeling_tcl.provenance import CARD_FILE
 from preprocessing.splits import at_most
 
 from ..checkpoints.loading import load_checkpoint
 from ..checkpoints.merging import pack
 from ..checkpoints.parse_head import PARSE_HEAD_FILE
 from ..checkpoints.ready import PACKED, ready_folder
-from ..checkpoints.records import RECORD_FILE, read_record_file
-from ..checkpoints.saving import CARD_FILE
-from .adapters import ADAPTER_SUFFIX
+from ..checkpoints.records import RECORD_FILE, read_record, read_record_file
+from ..topics import encoder as topic_encoders
 from .data_choice import DataChoice
+from .devices import subnormals_as_zero
 from .parse_teaching import teach_parse_head
 from .recipes import load_recipe
+from .topic_teaching import teach_topic_encoder
 
-_DECODING = ("aspect_threshold", "opinion_threshold", "bare_aspect_threshold")
+_MOST_RANK = 128  # of the packed adapter. Beyond it, the least of what the stages changed is left out
 _PARSED_TEXTS = {"tcl-small": 1500, "tcl-base": 600}  # of each dataset, for a few minutes of one core
+
+
+def _stages(folder: Path) -> list[dict[str, Any]]:
+    """The records of the runs that led to this checkpoint, which lie beside it, and its own."""
+    record = read_record(folder)
+    if record is None:
+        raise ValueError(f"{folder} has no run record.")
+    start = record["fine_tuned_from"]
+    return [*(_stages(folder.with_name(start["name"])) if start else ()), record]
 
 
 def pack_model(checkpoint: str, name: str) -> None:
     """The thresholds are the recipe's of today: they only decode, so choosing them anew takes no training."""
-    source = load_checkpoint(checkpoint)
-    if source.record is None:
-        raise ValueError(f"{checkpoint} has no run record.")
-    recipe = load_recipe(name.replace("tcl-", "ready-"))
-    for setting in _DECODING:
+    source, stages = load_checkpoint(checkpoint), _stages(Path(checkpoint))
+    record, recipe = stages[-1], load_recipe(name.replace("tcl-", "ready-"))
+    for setting in (each for each in recipe.model if each.endswith("_threshold")):
         setattr(source.model.config, setting, recipe.model[setting])
-        source.record["recipe"][setting] = recipe.model[setting]
-    pack(source, Path(f"{source.folder.resolve()}{ADAPTER_SUFFIX}"), source.record, PACKED / name)
+        record["recipe"][setting] = recipe.model[setting]
+    record["stages"] = [{key: each[key] for key in ("seconds", "steps", "hardware")} for each in stages]
+    pack(source, record, min(sum(each["recipe"]["adapter_rank"] for each in stages), _MOST_RANK), PACKED / name)
+
+
+def add_topic_encoder(name: str) -> None:
+    recipes = tomllib.loads(topic_encoders.PACKED.with_suffix(".toml").read_text(encoding="utf-8"))
+    with subnormals_as_zero():
+        teach_topic_encoder(recipes[name], topic_encoders.PACKED / name)
 
 
 def add_parse_head(name: str, datasets: str) -> None:
@@ -68,5 +86,10 @@ def add_scores(name: str, scores: str, card: str) -> None:
 
 
 if __name__ == "__main__":
-    steps: dict[str, Any] = {"pack": pack_model, "parse": add_parse_head, "score": add_scores}
+    steps: dict[str, Any] = {
+        "pack": pack_model,
+        "parse": add_parse_head,
+        "score": add_scores,
+        "topics": add_topic_encoder,
+    }
     steps[sys.argv[1]](*sys.argv[2:])

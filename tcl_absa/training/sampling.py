@@ -7,12 +7,11 @@ import numpy as np
 
 from modeling_tcl import TCLTokenizer
 from modeling_tcl.batching import Row
-from preprocessing.sources.corpora import BENCHMARKS
-from preprocessing.sources.feedback import POINT_SETS
+from preprocessing.sources.corpora import is_named
 
 from ..console import say
 from .joining import Join, Joiner
-from .recipes import Recipe
+from .recipes import Recipe, share_of
 
 
 class Size(NamedTuple):
@@ -27,7 +26,7 @@ class TrainingRows:
         self.rows, self.join_share = rows, recipe.join_share
         self.joiner, self.joins = Joiner(rows, tokenizer, labels), list[Join]()
         sources = {row["source"] for row in rows}
-        if unknown := sorted(recipe.sampling.keys() - sources - {*BENCHMARKS, *POINT_SETS, "remarks"}):
+        if unknown := sorted(name for name in recipe.sampling.keys() - sources if not (is_named(name) or "*" in name)):
             say(f"Warning: the recipe weighs {', '.join(unknown)}, but the data is {', '.join(sorted(sources))}.")
         weights = recipe.sampling if len(sources) > 1 else {}
         self.num_labels = len(labels)
@@ -35,7 +34,7 @@ class TrainingRows:
         self.groups: dict[tuple[bool, str], list[int]] = {}
         for index, row in enumerate(rows):
             self.groups.setdefault((not row["labels"], row["source"]), []).append(index)
-        self.counts = {key: round(weights.get(key[1], 1.0) * len(members)) for key, members in self.groups.items()}
+        self.counts = {key: round(share_of(weights, key[1]) * len(members)) for key, members in self.groups.items()}
         if not any(count for (is_empty, _), count in self.counts.items() if not is_empty):
             raise ValueError("The weights in sampling leave no labelled sentence to train on.")
 

@@ -36,7 +36,7 @@ def test_forward_is_the_paper_as_printed(build):
             if not name.startswith("encoder."):
                 parameter.add_(0.2 * torch.randn_like(parameter))
     output = model(**batch, labels=LABELS)
-    pieces = model.encode(batch["input_ids"], batch["attention_mask"], batch["token_type_ids"])
+    pieces = model.encode(**{name: batch[name] for name in ("input_ids", "attention_mask", "token_type_ids")})
     logits, vectors, eq_9, eq_20 = [], [], [], []
     for row, n in enumerate((batch["word_ends"] > 0).sum(dim=1)):
         ranges = zip(batch["word_starts"][row, :n], batch["word_ends"][row, :n], strict=True)

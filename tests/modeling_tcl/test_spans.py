@@ -1,12 +1,14 @@
 import sys
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from modeling_tcl.passages import is_one_item, split_passages
 from modeling_tcl.spans import Markers, find_any_mentions, find_mentions, without_stray_marks
-from modeling_tcl.tagging import IGNORED, NUM_TAGS, decode_spans, likely_spans, tag_opinions, tag_pieces
+from modeling_tcl.tagging import IGNORED, NUM_TAGS, decode_spans, find_spans, likely_spans, tag_opinions, tag_pieces
 
 
 @pytest.mark.parametrize(
@@ -110,13 +112,15 @@ def test_opinion_tags_decode_to_the_spans_that_made_them(tokenizers, kind, words
         tags = [target % NUM_TAGS if target // NUM_TAGS == state else 0 for target in targets]
         return [[float(tag == each) for each in range(NUM_TAGS)] for tag in tags]
 
-    assert list(likely_spans(markers.plain, offsets, certain(0), certain(1), 0.5)) == markers.spans
+    config = SimpleNamespace(aspect_threshold=0.5, opinion_threshold=0.5, complaint_threshold=0.0)
+    found = find_spans(markers.plain, offsets, np.array([certain(0), certain(0), certain(1)]), config)
+    assert list(found.opinions) == markers.spans
 
 
-def test_a_sure_opinion_with_unsure_ends_is_kept_and_an_unsure_one_is_not():
+def test_a_sure_opinion_with_unsure_ends_is_kept_and_an_unsure_one_is_doubtful():
     offsets, out, maybe_on = [(0, 1), (2, 3), (4, 5)], [1.0, 0.0, 0.0], [0.6, 0.0, 0.4]
-    for begins, found in ((1.0, {(0, 1): 0.6}), (0.6, {})):
-        assert likely_spans("a b c", offsets, [[1 - begins, begins, 0.0], out, out], [maybe_on] * 3, 0.7) == found
+    for begins, found in ((1.0, ({(0, 1): 0.6}, {})), (0.5, ({}, {(0, 1): 0.5})), (0.25, ({}, {}))):
+        assert likely_spans("a b c", offsets, [[1 - begins, begins, 0.0], out, out], [maybe_on] * 3, 0.7, 0.4) == found
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def test_a_benchmark_is_downloaded_once_and_checked(tmp_path, monkeypatch):
     monkeypatch.delenv("TCL_ABSA_DATA")
     fetch = partial(corpora.benchmark_file, "set", "test")
     with loopback_server(partial(SimpleHTTPRequestHandler, directory=tmp_path)) as url:
-        monkeypatch.setattr(corpora, "DOWNLOAD_ROOT", url)
+        monkeypatch.setattr("preprocessing.sources.downloads.DOWNLOAD_ROOT", url)
         with pytest.raises(OSError, match=r"Could not download.*--data-dir"):
             fetch(None)
         (tmp_path / "test.raw").write_bytes(b"wrong")

@@ -3,9 +3,10 @@
 import difflib
 import inspect
 import tomllib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -156,6 +157,11 @@ def _checked(values: dict[str, Any], source: str) -> dict[str, Any]:
         if kind in (int, float) and not value >= 0:
             raise ValueError(f"{source}: {name} is {value}; it must be 0 or more.")
     return values
+
+
+def share_of(table: Mapping[str, float], dataset: str) -> float:
+    """Its own value, else that of a pattern such as "mabsa-*", else 1."""
+    return table.get(dataset, next((value for key, value in table.items() if fnmatchcase(dataset, key)), 1.0))
 
 
 def parse_settings(assignments: Sequence[str]) -> dict[str, Any]:

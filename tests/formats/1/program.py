@@ -1,4 +1,4 @@
-"""A program written against the release of format 1. It uses each name in that release's docs/api.md. Never edit it."""
+"""A program that uses each name in format 1's docs/api.md. Change it only by the steps in CHANGELOG.md."""
 
 import pickle
 import sys
@@ -26,8 +26,8 @@ assert hasattr(build_page(analyzer), "launch")
 
 
 class Calmer(TCLModel):
-    def compute_losses(self, states, labels, span_logits=None, span_tags=None):
-        return {**super().compute_losses(states, labels, span_logits, span_tags), "size": states.logits.square().mean()}
+    def compute_losses(self, states, targets):
+        return {**super().compute_losses(states, targets), "size": states.logits.square().mean()}
 
 
 model, tokenizer = Calmer.from_pretrained(path), TCLTokenizer.from_pretrained(path)

@@ -13,7 +13,7 @@ from modeling_tcl import TCLModel
 from modeling_tcl.handler import EndpointHandler
 from tcl_absa.checkpoints.loading import load_checkpoint
 from tcl_absa.training.recipes import Recipe, load_recipe
-from tests.support import ROOT, SENTENCE, run_python, without_modules
+from tests.support import ROOT, SENTENCE, run_python, without_modules, zero_the_middle
 
 STRANGER = """
 import contextlib, io, json, runpy, transformers
@@ -30,7 +30,7 @@ tokenizer.save_pretrained("again")
 again = pipeline("text-classification", model="again", trust_remote_code=True)
 with contextlib.redirect_stdout(io.StringIO()) as card:
     exec(sys.argv[2])
-handler = runpy.run_path("checkpoint/handler.py")["EndpointHandler"](path)
+handler = runpy.run_path("again/handler.py")["EndpointHandler"]("again")
 print(json.dumps({
     "version": transformers.__version__,
     "logits": model(**tokenizer(text, "service", return_tensors="pt")).logits.tolist(),
@@ -120,6 +120,18 @@ def test_a_cut_or_missing_file_is_named(name, cli, tmp_path):
     cli("predict", folder, "--text", SENTENCE, "--aspect", "price", fails=name)
     (folder / name).unlink()
     cli("predict", folder, "--text", SENTENCE, "--aspect", "price", fails=name)
+
+
+def test_saved_weights_hold_a_checksum_that_every_loader_tests(checkpoint, cli, tmp_path):
+    loaded = load_checkpoint(checkpoint)
+    loaded.model.resize_token_embeddings(len(loaded.tokenizer) + 3)
+    for part in (loaded.model, loaded.tokenizer):
+        part.save_pretrained(tmp_path)
+    assert len(load_checkpoint(tmp_path).model.get_input_embeddings().weight) == len(loaded.tokenizer) + 3
+    zero_the_middle(tmp_path / "model.safetensors", 64)
+    cli("predict", tmp_path, "--text", SENTENCE, fails="fail their checksum")
+    with pytest.raises(ValueError, match="fail their checksum"):
+        TCLModel.from_pretrained(tmp_path)
 
 
 def test_weights_with_a_zeroed_end_are_refused(cli, tmp_path):

@@ -1,38 +1,17 @@
 import json
+import pickle
 import shlex
 import shutil
-from types import SimpleNamespace
 
 import pytest
 import torch
-from huggingface_hub import constants
+from huggingface_hub import ModelCard
 
 from tcl_absa import Analyzer
 from tcl_absa.checkpoints.loading import load_checkpoint
 from tcl_absa.checkpoints.saving import save_checkpoint
-from tests.fake_hub import COMMIT, READ_TOKEN, TOKEN, make_handler
-from tests.support import SENTENCE, loopback_server, run_python, without_modules
-
-
-@pytest.fixture
-def hub(monkeypatch, tmp_path):
-    from huggingface_hub import file_download, hf_api
-
-    state = SimpleNamespace(repos={}, drop=False)
-    with loopback_server(make_handler(state)) as state.url:
-        monkeypatch.setattr(constants, "ENDPOINT", state.url)
-        for module in (constants, file_download):  # before 1.0, the client copies it on import
-            template = state.url + "/{repo_id}/resolve/{revision}/{filename}"
-            monkeypatch.setattr(module, "HUGGINGFACE_CO_URL_TEMPLATE", template, raising=False)
-        monkeypatch.setattr(hf_api.api, "endpoint", state.url)
-        # transformers keeps a client of its own, with the address that held when an earlier test first used it.
-        monkeypatch.setattr("transformers.utils.hub._hf_api", None, raising=False)
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
-        monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "no-token"))
-        monkeypatch.delenv("HF_TOKEN", raising=False)
-        yield state
-
+from tests.fake_hub import COMMIT, READ_TOKEN, TOKEN
+from tests.support import SENTENCE, run_python, without_modules
 
 LOAD = """
 from transformers import AutoModel, AutoTokenizer
@@ -61,6 +40,8 @@ def test_push_then_load_by_id_in_a_fresh_process(hub, checkpoint, cli, tmp_path)
     cli("evaluate", "me/tcl", "--dataset", "sample", "--token", TOKEN, "--revision", "v9", fails="the revision")
     by_id = Analyzer.from_pretrained("me/tcl", token=TOKEN, revision=COMMIT)
     assert by_id(SENTENCE) == Analyzer.from_pretrained(checkpoint)(SENTENCE)
+    pickled = pickle.dumps(by_id)
+    assert TOKEN.encode() not in pickled and pickle.loads(pickled)(SENTENCE) == by_id(SENTENCE)
     cli("train", "--from", "me/tcl", "--token", TOKEN, "--dataset", "sample", "--epochs", 1, "--output", tmp_path / "m")
     assert "base_model: me/tcl" in (tmp_path / "m" / "README.md").read_text()
 
@@ -141,3 +122,16 @@ def test_trainers_own_push_sends_a_handler_and_no_pickle(hub, checkpoint, tmp_pa
     Trainer(loaded.model, arguments, processing_class=loaded.tokenizer).push_to_hub(token=TOKEN)
     files = hub.repos["me/tcl"]["files"]
     assert {"handler.py", "reviews.py", "requirements.txt"} <= set(files) and "training_args.bin" not in files
+    card = ModelCard(files["README.md"].decode())
+    assert card.data.license == "other" and "sample.csv" in card.text and "generated_from_trainer" in card.data.tags
+
+
+def test_a_space_is_a_working_demo(hub, opinion_checkpoint, cli, tmp_path):
+    assert "HF_TOKEN" in cli("push", opinion_checkpoint, "me/tcl", "--space", "--token", TOKEN).err
+    space = hub.repos["spaces/me/tcl"]
+    assert space["private"] and b"sdk: gradio" in space["files"]["README.md"]
+    assert not any(TOKEN.encode() in content for content in space["files"].values())
+    (tmp_path / "app.py").write_bytes(space["files"]["app.py"])
+    code = without_modules("modeling_tcl", "tcl_absa") + "import app; print(app.judge('Shipping was slow.')[0][:3])"
+    env = {"HF_ENDPOINT": hub.url, "HF_TOKEN": TOKEN, "HF_HOME": tmp_path / "home", "HF_HUB_OFFLINE": None}
+    assert run_python("-c", code, cwd=tmp_path, **env).strip() == "['Shipping', 'slow', 'negative']"

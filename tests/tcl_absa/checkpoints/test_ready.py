@@ -9,15 +9,18 @@ import sys
 import time
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import torch
+from huggingface_hub import ModelCard
 from safetensors.torch import load_file
 
 from modeling_tcl.checksums import file_sha256
 from preprocessing.cache import cache_folder
 from tcl_absa import Analyzer
 from tcl_absa.checkpoints import merging, ready
+from tcl_absa.checkpoints.card import with_repository
 from tcl_absa.checkpoints.finding import find_checkpoint
 from tcl_absa.checkpoints.loading import load_checkpoint
 from tcl_absa.cli.demo import demo
@@ -33,6 +36,7 @@ def trained(workspace, recipe, tmp_path_factory):
     assert run_cli("train", "--recipe", recipe, "--dataset", "remarks", *settings, "--output", folder / "m") == 0
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(release, "PACKED", folder)
+        patch.setattr(merging, "find_encoder", lambda *_: workspace / "bert")
         release.pack_model(str(folder / "m"), "tcl-small")
     record = json.loads((folder / "tcl-small/run.json").read_text())
     record["recipe"]["parser"] = tomllib.loads(recipe.read_text())["parser"]
@@ -92,7 +96,7 @@ def test_the_package_holds_only_what_training_changed(name):
         all("lora_" in key for key in weights if "encoder" in key) and len(record["recipe"]["encoder_revision"]) == 40
     )
     trained_on = {source["name"]: source for source in record["data"]["sources"] if "train" in source["files"]}
-    assert not {"dmaste-grocery", "mabsa-sight-en"} & trained_on.keys()
+    assert "points" in trained_on and not {"dmaste-grocery", "mabsa-sight-en"} & trained_on.keys()
     card = (ROOT / "model_cards" / f"{name}.md").read_text(encoding="utf-8")
     assert all(source["licence"] in card for source in trained_on.values())
     assert f"{100 * record['metrics']['test']['dmaste-grocery']['triplet_f1']:.1f}" in card
@@ -113,10 +117,23 @@ def test_a_ready_model_loads_beside_a_users_own_preprocessing_module(real_cache,
     (tmp_path / "preprocessing.py").write_text("raise SystemExit('imported')")
     (tmp_path / "cache").mkdir()
     (tmp_path / "cache/spacy").symlink_to(cache_folder("spacy"))
-    fast = ready.fast_path("tcl-small")  # it takes long to make, so only the merge is left to do
-    shutil.copytree(fast, tmp_path / "cache" / fast.relative_to(cache_folder("models").parent))
     code = "from tcl_absa import Analyzer; print(Analyzer()('The strap is flimsy.').mentions[0].opinions[0].text)"
     assert run_python("-c", code, cwd=tmp_path, TCL_ABSA_CACHE=tmp_path / "cache") == "flimsy\n"
+
+
+def test_nothing_public_breaks_beside_a_users_own_preprocessing_module(real_cache, tmp_path):
+    (tmp_path / "preprocessing.py").write_text("raise SystemExit('imported')")
+    code = "import tcl_absa as t; [getattr(t, name) for name in t.__all__]\n"
+    code += "t.build_page(t.Analyzer()); print(t.model_path())"
+    assert run_python("-c", code, cwd=tmp_path).strip() == str(ready.merged_path("tcl-small"))
+
+
+def test_path_prints_a_folder_whose_card_says_how_to_get_it(real_cache, cli):
+    card = ModelCard.load(Path(cli("path").out.strip(), "README.md"))
+    assert 'tcl_absa.model_path("tcl-small")' in card.text and card.data.license == "other"
+    assert card.data.base_model == "sentence-transformers/all-MiniLM-L6-v2"
+    assert "tcl_absa.model_path" not in with_repository(card.text, "me/tcl")
+    cli("path", "tcl-huge", fails="no ready model")
 
 
 def test_the_demo_trains_nothing_and_writes_a_report(real_cache, tmp_path, capsys):

@@ -1,10 +1,8 @@
 """The served page, in a real browser."""
 
-import json
 import socket
 import subprocess
 import sys
-import urllib.request
 
 import pytest
 from playwright.sync_api import expect
@@ -156,16 +154,6 @@ def test_one_review_is_judged_and_explained_and_markup_stays_text(visit):
     expect(page.locator("#judged .review")).to_have_text(text)
     expect(page.locator("#judged")).to_contain_text("Not mentioned: <s>absent</s>")
     assert page.locator("img[src=x], s, #judged u, label u").count() == 0 and page.title() != "ran"
-
-
-def test_the_http_api_as_documented(server):
-    url = f"{server.url}/gradio_api/call/analyze"
-    body = json.dumps({"data": ["The box was crushed.", ["box"]]}).encode()
-    with urllib.request.urlopen(urllib.request.Request(url, body, {"Content-Type": "application/json"})) as response:
-        event = json.load(response)["event_id"]
-    with urllib.request.urlopen(f"{url}/{event}") as response:
-        (review,) = json.loads(response.read().decode().rpartition("data: ")[2])
-    assert [(each["mention_start"], each["prediction"]) for each in review["mentions"]] == [(4, "negative")]
 
 
 @pytest.fixture

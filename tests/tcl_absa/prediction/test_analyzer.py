@@ -1,5 +1,6 @@
 import itertools
 import json
+from importlib import import_module
 
 import pandas as pd
 import pytest
@@ -133,3 +134,29 @@ def test_it_works_beside_a_users_own_preprocessing_module(checkpoint, tmp_path):
 def test_a_frame_without_mentions_has_the_same_types(analyzer):
     empty, full = analyzer.to_dataframe([""]), analyzer.to_dataframe([SENTENCE])
     assert empty.dtypes.to_dict() == full.dtypes.to_dict() and empty["prediction"].isna().all()
+
+
+@pytest.mark.parametrize("kind", ["numpy", "polars", "pyarrow", "datasets", "pandas"])
+def test_any_librarys_column_pairs_its_aspects_with_the_texts(analyzer, kind):
+    make = {
+        "numpy": lambda cells: import_module("numpy").array(cells, dtype=object),
+        "polars": lambda cells: import_module("polars").Series(cells),
+        "pyarrow": lambda cells: import_module("pyarrow").array(cells),
+        "datasets": lambda cells: import_module("datasets").Dataset.from_dict({"a": cells})["a"],
+        "pandas": lambda cells: import_module("pandas").Series(cells),
+    }[kind]
+    for aspects, expected in ((["price", None], [1, 0]), ([["price", "service"], ["price"]], [2, 1])):
+        assert [len(review.mentions) for review in analyzer(make([SENTENCE] * 2), make(aspects))] == expected
+
+
+def test_apply_takes_an_empty_cell(analyzer):
+    column = import_module("pandas").Series(["The bathroom was filthy.", float("nan")])
+    assert [review.status for review in column.apply(analyzer)] == ["ok", "empty_text"]
+
+
+def test_map_takes_a_first_batch_without_mentions(analyzer):
+    datasets = import_module("datasets")
+    data = datasets.Dataset.from_dict({"text": ["", "The bathroom was filthy."]})
+    features = datasets.Features(data.features | analyzer.features)
+    judged = data.map(lambda batch: analyzer.to_columns(batch["text"]), batched=True, batch_size=1, features=features)
+    assert judged[0]["mentions"] == [] and judged[1]["mentions"][0]["aspect"] == "bathroom"

@@ -1,12 +1,15 @@
 """The real tcl-multilingual, and the English models' warning."""
 
+import pickle
+
 import pytest
 from playwright.sync_api import expect
 
+from modeling_tcl.reviews import Request
 from preprocessing.sources.sample import example_reviews
 from tcl_absa import Analyzer
-from tcl_absa.checkpoints.ready import fast_folder
-from tcl_absa.prediction.languages import LanguageSample
+from tcl_absa.prediction.languages import EveryLanguageReader, LanguageCount, language_of
+from tcl_absa.runtime.opening import open_reader
 from tests.support import WIDTHS, read_csv, write_csv
 
 # Each with the words for the staff, whom it blames.
@@ -16,15 +19,6 @@ MIXED = {
     "الغرفة نظيفة، لكن الخدمة سيئة للغاية.": "الخدمة",
     "The breakfast was great 😀 but the staff were rude.": "staff",
 }
-
-
-@pytest.fixture(scope="module")
-def multilingual():
-    try:
-        fast_folder("tcl-multilingual")
-    except OSError:
-        pytest.skip("`make test` downloads the encoder of tcl-multilingual")
-    return "tcl-multilingual"
 
 
 @pytest.fixture
@@ -68,13 +62,34 @@ def test_an_english_model_says_so_once(opinion_checkpoint, mixed, cli, tmp_path)
     assert len(caught) == 1
 
 
-def test_english_with_a_stray_line_is_english_and_a_late_language_is_noticed():
-    english = [*example_reviews(), "Super sushi", "5/5 👍", "Crème brûlée!", ""]
-    assert LanguageSample([*english, "Sehr gut, gerne wieder."]).other_languages() == []
-    late = [f"Das Zimmer {number} war leider nicht sauber und viel zu laut." for number in range(150)]
-    assert LanguageSample([*english, *late]).other_languages() == ["de"]
+def test_with_no_model_named_each_text_gets_one_that_knows_its_language(multilingual, mixed, cli, tmp_path):
+    said = cli("predict", "--input", mixed, "--output", tmp_path / "out.csv").err
+    assert "3 of 4. tcl-multilingual reads them" in said and "Warning" not in said
+    assert {row["text"] for row in read_csv(tmp_path / "out.csv") if row["prediction"] == "negative"} == set(MIXED)
+    *others, english = MIXED
+    expected = [*Analyzer.from_pretrained(multilingual)(others), Analyzer.from_pretrained("tcl-small")(english)]
+    analyzer = pickle.loads(pickle.dumps(Analyzer()))
+    assert analyzer(list(MIXED)) == expected
+    words = analyzer.explain(others[0], expected[0].mentions[-1])
+    assert max(words, key=lambda each: each.effect).word == "unfreundlich"
 
 
-def test_a_text_counts_as_often_as_it_occurs():
-    assert LanguageSample([*["The staff were friendly."] * 1000, "房间很干净。"]).other_languages() == []
-    assert LanguageSample(["Das Personal war sehr unfreundlich."] * 300).other_languages() == ["de"]
+def test_articles_are_no_aspects(multilingual):
+    review = Analyzer.from_pretrained(multilingual)("Das Essen war lecker, aber der Service war langsam.")
+    assert [(m.aspect, m.prediction) for m in review.mentions] == [("Essen", "positive"), ("Service", "negative")]
+
+
+def test_without_the_second_model_it_says_what_is_lost(real_cache):
+    def offline():
+        raise OSError("No network.")
+
+    reader = EveryLanguageReader(open_reader("tcl-small"), offline)
+    assert len(reader.read(list(map(Request, MIXED)))) == len(MIXED)
+    assert LanguageCount(reader, MIXED).remark().startswith("Warning: ") and reader.problem == "No network."
+
+
+def test_odd_english_is_english(real_cache):
+    count = open_reader("tcl-small").tokenizer.featurizer().count
+    english = [*example_reviews(), "Super sushi", "5/5 👍", "", "gr8 srvc", "See https://example.de/bewertung/schlecht"]
+    assert {language_of(text, count) for text in english} == {"en"}
+    assert language_of("Das Zimmer war leider nicht sauber.", count) == "de"

@@ -5,15 +5,17 @@ import shutil
 
 import pytest
 import torch
-from tcl_absa.checkpoints.exporting.smoothing import smoothed
-from tcl_absa.checkpoints.exporting.writing import export_outputs
 
 from modeling_tcl.features import Passage
 from modeling_tcl.torch_backend import collate
 from tcl_absa import Analyzer
-from tcl_absa.checkpoints import runtime
 from tcl_absa.checkpoints.loading import load_checkpoint
 from tcl_absa.checkpoints.saving import save_checkpoint
+from tcl_absa.runtime import sessions
+from tcl_absa.runtime.making import writing
+from tcl_absa.runtime.making.checks import graph_outputs
+from tcl_absa.runtime.making.ranges import encoder_ranges
+from tcl_absa.runtime.opening import open_reader
 from tests.support import ROOT, SENTENCE, make_model, run_cli, sample_examples
 
 TEXTS = [example.text for example in sample_examples()]
@@ -32,11 +34,11 @@ def summary(reviews):
 
 @pytest.mark.parametrize(("sentences", "repeats"), [(1, 0), (1, 9), (5, 2), (40, 1)])
 def test_fp32_matches_pytorch_at_other_sizes_and_lengths(export, checkpoint, sentences, repeats):
-    source, exported = load_checkpoint(checkpoint), load_checkpoint(export, exports=True)
+    source, exported = load_checkpoint(checkpoint), open_reader(export)
     texts = [" ".join(["soup", *[text] * repeats]) for text in TEXTS[:sentences]]
     passages = [Passage(text, 0, (0, len(text)), [(0, 4)] * (1 + at % 3)) for at, text in enumerate(texts)]
     batch = collate([row for (row,) in source.tokenizer.featurizer().rows(passages)], pad_token_id=0)
-    ours, theirs = source.model(**batch), export_outputs(exported.model, batch)
+    ours, theirs = source.model(**batch), graph_outputs(exported.model, batch)
     assert (ours.logits - theirs["logits"]).abs().max() < 1e-4
     assert (ours.span_logits - theirs["span_logits"])[batch["attention_mask"].bool()].abs().max() < 1e-4
 
@@ -71,36 +73,36 @@ def test_int8_is_quantized_and_says_how_far_it_is(workspace, tokenizers, cli, tm
     printed = cli("export", tmp_path / "pair", "--output", tmp_path / "int8", "--int8").out
     check = json.loads((tmp_path / "int8/export.json").read_text())["check"]
     assert 1e-6 < check["largest_logit_gap"] < 0.5 and f"{check['same_label']} of {check['aspects']}" in printed
-    assert "MatMulInteger" in {node.op_type for node in onnx.load(tmp_path / "int8/encoder.onnx").graph.node}
+    assert "MatMulIntegerToFloat" in {node.op_type for node in onnx.load(tmp_path / "int8/encoder.onnx").graph.node}
     assert "service" in cli("predict", tmp_path / "int8", "--text", SENTENCE, "--aspect", "service").out
 
 
 @torch.no_grad()
-def test_smoothing_tames_a_loud_channel_and_changes_no_result(workspace, tokenizers):
-    model, batch = (
-        make_model(workspace, tokenizers, "bytes"),
-        tokenizers["bytes"](SENTENCE, "price", return_tensors="pt"),
-    )
-    model.encoder.encoder.layer[0].intermediate.dense.bias[0] = 1000
-    seen, logits = [], []
-    for each in (model, smoothed(model, batch)):
-        with each.encoder.encoder.layer[0].output.dense.register_forward_hook(lambda _, x, __: seen.append(x[0])):
-            logits.append(each(**batch).logits)
-    before, after = (inputs[..., 0].max() / inputs[..., 1:].max() for inputs in seen)
-    assert after < before / 20
-    torch.testing.assert_close(*logits, atol=1e-4, rtol=0)
+def test_the_ranges_tame_a_loud_channel(workspace, tokenizers):
+    encoder = make_model(workspace, tokenizers, "bytes").encoder
+    encoder.encoder.layer[0].intermediate.dense.bias[0] = 1000
+    sample = tokenizers["bytes"](SENTENCE, sentence_only=True, return_tensors="pt")
+    scale = encoder_ranges(encoder, dict(sample))["encoder.layer.0.output.dense"].scale
+    assert scale[0] > 20 * scale[1:].max()
 
 
 def test_an_export_that_differs_from_its_source_is_not_kept(export, checkpoint, cli, monkeypatch, tmp_path):
-    @torch.no_grad()
-    def stale_graphs(model, batch, folder, int8):
-        model.classifier.bias[0] += 0.01
+    def stale_graphs(model, batch, folder):
+        model.classifier.bias.data[0] += 0.01
         for graph in export.glob("*.onnx"):
             shutil.copy(graph, folder)
 
-    monkeypatch.setattr("tcl_absa.checkpoints.exporting.writing.write_graphs", stale_graphs)
+    monkeypatch.setattr(writing, "write_exact_encoder", lambda *_: None)
+    monkeypatch.setattr(writing, "write_head_graphs", stale_graphs)
     cli("export", checkpoint, "--output", tmp_path / "wrong", fails="does not match")
     assert not list(tmp_path.iterdir())
+
+
+def test_an_export_of_the_last_release_still_opens():
+    folder = ROOT / "tests/formats/2"
+    exported, source = (Analyzer.from_pretrained(folder / name) for name in ("export", "checkpoint"))
+    texts = ["Lovely colour, but it faded quickly.", "Shipping was slow and the packaging was torn.", "I bought two."]
+    assert summary(exported(texts)) == summary(source(texts)) and exported(texts[0]).mentions
 
 
 @pytest.mark.slow
@@ -116,5 +118,5 @@ def test_an_export_finds_the_same_opinions(opinion_checkpoint, cli, tmp_path):
 
 def test_onnx_runtime_is_imported_without_telemetry(monkeypatch):
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
-    monkeypatch.setattr(runtime, "import_module", lambda _: os.environ.get("ORT_DISABLE_TELEMETRY"))
-    assert runtime.import_onnx("onnxruntime") == "1"
+    monkeypatch.setattr(sessions, "import_module", lambda _: os.environ.get("ORT_DISABLE_TELEMETRY"))
+    assert sessions.import_onnx("onnxruntime") == "1"

@@ -14,12 +14,13 @@ from hypothesis import strategies as st
 
 from modeling_tcl.aspect_tree import ASPECT
 from modeling_tcl.configuration import DEFAULT_LABELS
+from modeling_tcl.objective import teacher_loss
 from modeling_tcl.tagging import decode_spans
 from preprocessing.feature_files import Features
 from tcl_absa.checkpoints.records import read_record
 from tcl_absa.evaluation.rows import feature_rows
 from tcl_absa.training.devices import make_optimizer
-from tcl_absa.training.distillation import TEACHER_FIELD, distillation_loss
+from tcl_absa.training.distillation import TEACHER_FIELD
 from tcl_absa.training.joining import Joiner
 from tcl_absa.training.random_relations import with_random_relations
 from tcl_absa.training.recipes import load_recipe, parse_settings
@@ -189,7 +190,7 @@ def test_a_trial_does_not_pass_for_the_release(tmp_path):
 
     trial = "TRAIN_OPTIONS=--set 'epochs=1'"
     assert make("same-settings").returncode == make("same-settings", trial).returncode == 0
-    (tmp_path / "tcl-small").mkdir()
+    (tmp_path / "opinions-small").mkdir()
     assert make("same-settings", trial).returncode == 0
     for variables in ([], [trial, "DATASETS=rest14"]):
         refused = make("release", *variables)
@@ -206,8 +207,8 @@ def test_a_student_keeps_a_label_that_its_teacher_gave_to_no_review(checkpoint, 
 
 def test_the_distillation_loss_is_zero_only_in_agreement():
     logits = torch.tensor([[2.0, 0.0, -1.0], [0.0, 1.0, 0.0]])
-    assert distillation_loss(logits, logits.softmax(-1)).tolist() == pytest.approx([0, 0], abs=1e-6)
-    assert distillation_loss(logits, logits.softmax(-1).flip(0)).min() > 0.1
+    assert teacher_loss(logits, logits.softmax(-1)).tolist() == pytest.approx([0, 0], abs=1e-6)
+    assert teacher_loss(logits, logits.softmax(-1).flip(0)).min() > 0.1
 
 
 def test_a_teacher_must_know_the_labels(checkpoint, recipe, cli, tmp_path):

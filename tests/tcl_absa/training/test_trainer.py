@@ -12,7 +12,7 @@ from tcl_absa import Analyzer, compute_metrics
 from tcl_absa.checkpoints.loading import load_checkpoint
 from tests.support import ROOT, SENTENCE, read_csv, sample_rows
 
-pytestmark = pytest.mark.filterwarnings("ignore:Training without span tags", "ignore:.*pin_memory")
+pytestmark = pytest.mark.filterwarnings("ignore:.*pin_memory")
 
 _FIELDS = TrainingArguments.__dataclass_fields__  # transformers 5 renamed these two
 BY_LENGTH = (
@@ -57,20 +57,17 @@ def trainer(checkpoint, tmp_path):
     return make
 
 
-def test_training_keeps_the_losses_on_freezes_the_head_and_saves(trainer, checkpoint, tmp_path):
+def test_training_keeps_the_losses_on_and_saves(trainer, checkpoint, tmp_path):
     run = trainer({"calibration_temperature": 2.0}, **BY_LENGTH, weight_decay=0.1)
     seen = []
     run.model.register_forward_hook(lambda module, inputs, output: seen.append(set(output.losses or ())))
-    with pytest.warns(UserWarning, match="may go stale"):
-        run.train()
-    assert seen == [{"cross_entropy", "orthogonal", "syn_sem", "sem_syn", "key_phrase"}] * 4
+    run.train()
+    assert seen == [{"cross_entropy", "orthogonal", "syn_sem", "sem_syn", "key_phrase", "span"}] * 4
     assert run.evaluate()["eval_accuracy"] > 0.9
     run.save_model(tmp_path / "saved")
     saved, old = load_checkpoint(tmp_path / "saved"), load_checkpoint(checkpoint)
     inputs = saved.tokenizer(SENTENCE, "price", return_tensors="pt")
     torch.testing.assert_close(saved.model(**inputs).logits, run.model.eval()(**inputs).logits)
-    assert saved.model.config.calibration_temperature == 1
-    assert torch.equal(saved.model.span_head[0].weight, old.model.span_head[0].weight)
     assert not torch.equal(saved.model.classifier.weight, old.model.classifier.weight)
 
 
@@ -86,19 +83,21 @@ def test_accumulation_and_activation_checkpointing_leave_the_step_as_it_is(train
         "learning_rate": 1,
     }
     whole = trainer(**common)
+    whole.model.keeps_untaught_heads = False
     whole.train()
     halves = trainer(**common, per_device_train_batch_size=4, gradient_accumulation_steps=2, **CHECKPOINTING)
     calls = []
     halves.model.encoder.encoder.layer[0].attention.register_forward_hook(lambda *_: calls.append(1))
+    halves.model.keeps_untaught_heads = False
     halves.train()
     assert len(calls) == 4  # each half is computed again for its backward pass
     torch.testing.assert_close(halves.model.state_dict(), whole.model.state_dict(), atol=1e-5, rtol=0)
 
 
 def test_resuming_gives_the_same_weights(trainer, tmp_path):
-    unbroken = trainer(save_steps=2)
+    unbroken = trainer({"span_weight": 0.0}, save_steps=2)
     unbroken.train()
-    resumed = trainer(save_steps=2)
+    resumed = trainer({"span_weight": 0.0}, save_steps=2)
     resumed.train(resume_from_checkpoint=str(tmp_path / "checkpoint-2"))
     torch.testing.assert_close(resumed.model.state_dict(), unbroken.model.state_dict(), atol=1e-6, rtol=0)
 

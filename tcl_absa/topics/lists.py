@@ -8,6 +8,8 @@ from modeling_tcl.reviews import Topics
 from ..tables import check_readable
 from ..tables.encoding import read_text
 
+OVERALL, OTHER = "overall", "other"  # every file has these: a verdict on the whole, and what fits no topic
+GENERAL = (OVERALL, OTHER)
 MAX_TOPICS, MAX_TOPIC_WORDS = 100, 5000
 _COLON, _COMMA = re.compile("[:\uff1a]"), re.compile("[,;\u060c\u3001\uff0c]")
 _BULLET = re.compile(r"^(?:[-*\u2022]|\d+[.)])\s+")
@@ -17,19 +19,20 @@ def parse_topics(text: str, source: str, *, by_meaning: bool = False) -> dict[st
     """A line without a colon is a topic that is its own only word. Lines that start with # are comments.
 
     Args:
-        by_meaning: For `--topics`, where a name needs no words, and letter case and bullets make no difference.
+        by_meaning: For `--topics`, where a name needs no words, and may hold a comma, and has no letter case or bullet.
     """
     topics: dict[str, list[str]] = {}
     spellings: dict[str, str] = {}
-    for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip() or line.lstrip().startswith("#"):
-            continue
+    lines = {at: line for at, line in enumerate(text.split("\n"), 1) if line.strip() and line.lstrip()[0] != "#"}
+    for number, line in lines.items():
         name, *listed = (part.strip() for part in _COLON.split(line, maxsplit=1))
         if by_meaning:
             name = _BULLET.sub("", name)
             name = spellings.setdefault(name.casefold(), name)
         words = [word.strip() for word in _COMMA.split(listed[0]) if word.strip()] if listed else [name]
-        if not name or not (words or by_meaning) or (not listed and (_COMMA.search(name) or "\t" in name)):
+        # On a file's only line, commas are more likely to part several topics.
+        is_list = "\t" in name or (_COMMA.search(name) and not (by_meaning and len(lines) > 1))
+        if not name or not (words or by_meaning) or (is_list and not listed):
             raise ValueError(
                 f"{source}, line {number}: expected one topic, as `topic` or `topic: word, word`, and found "
                 f"{line.strip()[:60]!r}."
@@ -50,5 +53,9 @@ def read_topics(path: Path, *, by_meaning: bool = False) -> dict[str, list[str]]
 def topics_text(topics: Topics) -> str:
     lines = [name if set(words) <= {name} else f"{name}: {', '.join(words)}" for name, words in topics.items()]
     return "\n".join(
-        ["# One topic a line, with any words that go with it. Those of `other` belong to no topic.", *lines, ""]
+        [
+            "# One topic a line, with any words that go with it after a colon. `overall` and `other` are always there.",
+            *lines,
+            "",
+        ]
     )

@@ -1,0 +1,92 @@
+"""Within a topic, the complaints and requests that say the same thing, each group named by one of its own phrases."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from modeling_tcl.segmenting import word_offsets
+from modeling_tcl.spans import UNSPACED, without_stray_marks
+
+from .encoder import TopicEncoder, unit
+from .readings import Reading
+
+_CLUSTERED = 2500  # of a topic's mentions. The others join the nearest group
+_DISTANCE, _LEAST_CLOSENESS, _LEAST_MENTIONS = 0.45, 0.6, 2
+_CANDIDATES, _MOST_WORDS, _WORD_COST, _USE_GAIN = 8, 8, 0.012, 0.02
+_CHUNK = 8192
+_IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
+
+
+class Issue(NamedTuple):
+    name: str
+    centre: list[float]  # of its mentions, as `TopicEncoder.as_issues` gives them
+
+
+def find_issues(
+    readings: Sequence[Reading], vectors: np.ndarray, counts: np.ndarray, encoder: TopicEncoder
+) -> list[Issue]:
+    """Average-linkage clusters of one topic's mentions, the largest first."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import squareform
+
+    points = encoder.as_issues(vectors[:_CLUSTERED])
+    labels = np.ones(len(points))
+    if len(points) > 1:
+        distances = squareform(np.maximum(1 - points @ points.T, 0), checks=False)
+        labels = fcluster(linkage(distances, "average"), _DISTANCE, "distance")
+    groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    groups = sorted((own for own in groups if counts[own].sum() >= _LEAST_MENTIONS), key=lambda own: -counts[own].sum())
+    centres = [unit(counts[own] @ points[own]) for own in groups]
+    options = [
+        _phrases([readings[at] for at in own], points[own] @ centre)
+        for own, centre in zip(groups, centres, strict=True)
+    ]
+    phrases = list(dict.fromkeys(phrase for own in options for phrase in own))
+    alone = dict(zip(phrases, encoder.as_issues(encoder.names(phrases)), strict=True))
+
+    issues: dict[str, Issue] = {}
+    for own, centre in zip(options, centres, strict=True):
+        # A phrase that is near the group's centre even out of its sentence says the whole thing.
+        merits = {each: alone[each] @ centre + _USE_GAIN * np.log(own[each]) - _WORD_COST * _size(each) for each in own}
+        if name := max(merits, key=merits.__getitem__, default=""):
+            issues.setdefault(name, Issue(name, centre.tolist()))
+    return list(issues.values())
+
+
+def _size(phrase: str) -> float:
+    """In words, of which a script without spaces has one in about two characters."""
+    return sum(0.5 if _IS_UNSPACED(phrase[start]) else 1 for start, _ in word_offsets(phrase))
+
+
+def _phrase(reading: Reading) -> str:
+    """The mention as it was written or, if that is long, its aspect and its opinion alone."""
+    start, end = without_stray_marks(reading.text, reading.extent)
+    phrase = reading.text[start:end]
+    if _size(phrase) > _MOST_WORDS and reading.aspect and reading.opinions:
+        aspect, opinion = (reading.text[slice(*span)] for span in reading.spans[:2])
+        phrase = opinion if aspect in opinion else f"{aspect}: {opinion}"
+    return " ".join(phrase.lower().split())
+
+
+def _phrases(readings: Sequence[Reading], closeness: np.ndarray) -> dict[str, int]:
+    """The short ones among the group's most central and its commonest, each with how often it is used."""
+    central = [_phrase(readings[at]) for at in np.argsort(-closeness, kind="stable")]
+    uses = Counter(filter(None, central))
+    short = [phrase for phrase in uses if _size(phrase) <= _MOST_WORDS] or sorted(uses, key=len)[:1]
+    count = _CANDIDATES + len(readings) // 4
+    return {phrase: uses[phrase] for phrase in (*short[: min(count, 40)], *sorted(short, key=lambda p: -uses[p])[:4])}
+
+
+def nearest_issues(vectors: np.ndarray, issues: Sequence[Issue], encoder: TopicEncoder) -> list[str]:
+    """For each mention, its issue's name; "" if none is near."""
+    if not issues:
+        return [""] * len(vectors)
+    centres, names = np.array([issue.centre for issue in issues], dtype=np.float32), []
+    for first in range(0, len(vectors), _CHUNK):
+        closeness = encoder.as_issues(vectors[first : first + _CHUNK]) @ centres.T
+        best = zip(closeness.argmax(axis=1), closeness.max(axis=1), strict=True)
+        names += [issues[at].name if own >= _LEAST_CLOSENESS else "" for at, own in best]
+    return names
