@@ -19,7 +19,7 @@ Status = Literal["ok", "not_mentioned", "no_aspect", "empty_text", "too_long"]
 Topics = Mapping[str, Sequence[str]]  # each aspect, with the words that mention it
 Probabilities = list[list[float]]  # [aspects, labels]
 _KNOWN_SENTENCES = 50_000
-_BLAME = "negative"  # the label of a complaint, and of a request
+_BLAME, _PRAISE = "negative", "positive"  # a request has the first label too
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,7 @@ class Verdict(NamedTuple):
     opinions: list[CharSpan]  # counted in the passage
     request: bool
     implicit: bool = False
+    is_doubtful: bool = False  # it rests on doubtful opinions alone
 
 
 class Known(dict[Any, Any]):
@@ -251,14 +252,17 @@ class ReviewReader:
         named = judge([list(each.aspects or ()) for each in found])
         for own, each in zip(named, found, strict=True):
             for span, probability in (each.aspects or {}).items():
-                if not own[span].opinions and probability < self.model.config.bare_aspect_threshold:
-                    del own[span]
+                if probability < self.model.config.bare_aspect_threshold:
+                    if not own[span].opinions:
+                        del own[span]
+                    elif each.doubtful.keys() >= set(own[span].opinions):
+                        own[span] = own[span]._replace(is_doubtful=True)
         taken = [{*own, *(span for verdict in own.values() for span in verdict.opinions)} for own in named]
         alone = judge([sorted({*(f.opinions or ()), *f.doubtful} - used) for f, used in zip(found, taken, strict=True)])
         for own, others, each in zip(named, alone, found, strict=True):
             for span, verdict in others.items():
                 if self._counts(span, verdict.probabilities, each):
-                    own[span] = verdict._replace(opinions=[span], implicit=True)
+                    own[span] = verdict._replace(opinions=[span], implicit=True, is_doubtful=span in each.doubtful)
         return named
 
     def _counts(self, opinion: CharSpan, probabilities: list[float], found: Found) -> bool:
@@ -276,6 +280,12 @@ class ReviewReader:
             for shares, links, is_request in zip(result.probabilities, result.links, result.requests, strict=True)
         ]
 
+    def _credible(self, judged: dict[CharSpan, tuple[Verdict, Passage]]) -> list[CharSpan]:
+        """In a review that praises more than it blames, a doubtful complaint is mostly just part of the story."""
+        sure = {span: verdict.probabilities for span, (verdict, _) in judged.items() if not verdict.is_doubtful}
+        tone = [self.labels[shares.index(max(shares))] for shares in sure.values()]
+        return list(sure if tone.count(_PRAISE) > tone.count(_BLAME) else judged)
+
     def _finish(self, job: _Job, scores: dict[int, list[Verdict]]) -> Review:
         text, as_given = job.request.text, job.markers.as_given
         judged = {
@@ -283,7 +293,7 @@ class ReviewReader:
             for passage in job.passages
             for span, verdict in zip(passage.spans, scores.get(id(passage), ()), strict=True)
         }
-        named = job.named if job.named is not None else [(None, span) for span in judged]
+        named = job.named if job.named is not None else [(None, span) for span in self._credible(judged)]
         mentions = []
         for topic, span in sorted(named, key=lambda pair: pair[1]):
             (start, end), (verdict, passage) = as_given(span), judged[span]

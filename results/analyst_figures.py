@@ -1,6 +1,6 @@
 """The figures on topics, the report, the fast path and other languages."""
 
-from statistics import mean, median
+from statistics import mean
 from typing import Any
 
 from results.formatting import measured, points, ready_tests, table
@@ -14,19 +14,13 @@ _TRAINED = {
 _LEFT_OUT = {"nl": "Dutch", "ko": "Korean"}
 
 
-def _finding_seconds(record: dict[str, Any], name: str) -> float:
-    return float(next(median(p["seconds"]) for p in record["paths"] if (p["name"], p["mode"][:4]) == (name, "find")))
-
-
 class AnalystFigures:
     def topics(self) -> str:
         rows = (
-            [name, ", ".join(own["names"]), *(points(own, k) for k in ("given_terms", "without_glossary", "raw_text"))]
+            [name, ", ".join(own["names"]), *(points(own, k) for k in ("given_terms", "raw_text"))]
             for name, own in measured("measurements/topics").items()
         )
-        return table(
-            ["Set", "Names", "With the labelled terms", "The same, without the glossary", "From raw text"], rows
-        )
+        return table(["Set", "Names", "With the labelled terms", "From raw text"], rows)
 
     def topics_by_language(self) -> str:
         sets = measured("measurements/topics-by-language")
@@ -45,8 +39,8 @@ class AnalystFigures:
         )  # fmt: skip
         added = {name: seconds / record["seconds"]["none"] - 1 for name, seconds in record["seconds"].items()}
         return table(["Topic", "Its rating with a complaint (reviews)", "With praise", "Gap"], rows) + (
-            f"`--topics auto` finds {', '.join(record['found'][:-1])}. It adds {added['auto']:.0%} to `predict`'s "
-            f"time, and a file of the five names {added['file']:.0%} (the median of three runs on one core)."
+            f"`--topics auto` finds {', '.join(record['found'])}. It adds {added['auto']:.0%} to `predict`'s "
+            f"time, and a file of the five names {added['file']:.0%} (one run each, on one core)."
         )
 
     def planted(self) -> str:
@@ -77,13 +71,6 @@ class AnalystFigures:
         record = measured("measurements/million")
         return f"{record['reviews']:,} short reviews go from CSV to CSV in {record['peak_gb']} GB"
 
-    def against_format_1(self) -> str:
-        then, now = (
-            _finding_seconds(measured("speed/format-1"), "small-int8"),
-            _finding_seconds(measured("speed/cpu"), "tcl-small"),
-        )
-        return f"{then / now:.2f}"
-
     def parses(self) -> str:
         runs = measured("measurements/parses")
         rows = (
@@ -109,9 +96,8 @@ class AnalystFigures:
 
         tests = ready_tests(MULTILINGUAL_MODEL)
         rows = [row(title, tests, code) for code, title in _TRAINED.items()]
-        rows.append(row("**The trained languages**", tests, *_TRAINED))
-        rows += [row(f"{title}, not trained", tests, code) for code, title in _LEFT_OUT.items()]
-        rows.append(row("English, by `tcl-small`", measured("measurements/small-on-mabsa"), "en"))
+        rows.append(row("**Those nine**", tests, *_TRAINED))
+        rows += [row(f"{title}, with no M-ABSA training", tests, code) for code, title in _LEFT_OUT.items()]
         return table(["", "Courses", "Hotels", "Laptops", "Mean"], rows)
 
     def in_english(self) -> str:

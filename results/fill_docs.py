@@ -11,6 +11,7 @@ from jinja2 import Environment, StrictUndefined
 
 from modeling_tcl.atomic import write_text
 from results.analyst_figures import AnalystFigures
+from results.feedback_figures import FeedbackFigures
 from results.formatting import RESULTS, measured, points, ready_tests, table
 from results.paper_figures import PaperFigures
 from tcl_absa.checkpoints.ready import MULTILINGUAL_MODEL, PACKED, READY_MODELS
@@ -22,7 +23,7 @@ _MARKED = re.compile(r"(<!--= (.*?) -->).*?(<!--=-->)", re.DOTALL)
 _ENGLISH = tuple(name for name in READY_MODELS if name != MULTILINGUAL_MODEL)
 
 
-class Figures(PaperFigures, AnalystFigures):
+class Figures(PaperFigures, AnalystFigures, FeedbackFigures):
     def recipes(self) -> str:
         cells = [(recipe, data) for recipe in ("small", "base") for data in ("rest14+arts-rest", "lap14")]
         rows = (
@@ -55,7 +56,8 @@ class Figures(PaperFigures, AnalystFigures):
         for name in READY_MODELS:
             record = read_record_file(PACKED / name / RECORD_FILE)
             size = sum(file.stat().st_size for file in (PACKED / name).glob("*.safetensors")) / 1e6
-            training = f"{record['seconds'] / 60:.0f} minutes: {_hardware(record['hardware'])}"
+            machines = dict.fromkeys(_hardware(stage["hardware"]) for stage in record["stages"])
+            training = f"{sum(stage['seconds'] for stage in record['stages']) / 60:.0f} minutes: {'; '.join(machines)}"
             rows.append([f"`{name}`", f"`{record['recipe']['encoder']}`", f"{size:.0f} MB", training])
         return table(["", "Encoder", "In the package", "Training"], rows)
 

@@ -1,4 +1,4 @@
-"""Scores of the ready models that their records don't hold: `python results/measure/evaluations.py int8|mabsa`."""
+"""The ready models' scores on the fast path: `python results/measure/evaluations.py`."""
 
 import json
 import subprocess
@@ -17,9 +17,5 @@ def int8() -> dict[str, Any]:
     return {name: _scores(name, datasets, "int8") for name in ("tcl-small", "tcl-base")}
 
 
-def mabsa() -> dict[str, Any]:
-    return _scores("tcl-small", "mabsa-coursera-en,mabsa-hotel-en,mabsa-laptop-en", "fp32")
-
-
 if __name__ == "__main__":
-    print(json.dumps({"int8": int8, "mabsa": mabsa}[sys.argv[1]](), indent=1))
+    print(json.dumps(int8(), indent=1))

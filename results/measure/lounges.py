@@ -22,7 +22,7 @@ _RATINGS = {
     "wifi": "wifi_connectivity_rating",
     "washrooms": "washrooms_rating",
 }
-_ROUNDS = 3
+_ROUNDS = 1
 
 
 def _predict(reviews: str, output: Path, *options: object) -> float:

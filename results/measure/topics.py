@@ -3,7 +3,7 @@
     python results/measure/topics.py [test|train] > results/measurements/topics.json
     python results/measure/topics.py dev de zh ...    # M-ABSA's restaurants, with tcl-multilingual
 
-A sentence has `other` only if it has no other topic.
+A sentence has `other` only if it has no other topic, and `overall` counts as `other`.
 """
 
 import ast
@@ -13,14 +13,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from defusedxml import ElementTree
-from tcl_absa.insights.topics import TopicSorter, count_wordings
 
 from modeling_tcl.reviews import Review
 from preprocessing.sources.corpora import benchmark_file
 from tcl_absa import Analyzer
 from tcl_absa.checkpoints.ready import DEFAULT_MODEL, MULTILINGUAL_MODEL
-from tcl_absa.insights.jobs import encoder_for
-from tcl_absa.topics.lists import OTHER
+from tcl_absa.topics.filing import Filing
+from tcl_absa.topics.lists import GENERAL, OTHER
 
 # Each topic's name, with the parts of the corpus's categories that it stands for. The first that fits counts.
 _RESTAURANT = {"price": ["price"], "food": ["food", "drinks"], "service": ["service"], "ambience": ["ambience"]}
@@ -79,10 +78,9 @@ def _topic(category: str, names: Names) -> str:
     return next((name for name, parts in names.items() if any(part in category.lower() for part in parts)), OTHER)
 
 
-def _f1(reviews: Sequence[Review], sentences: Sequence[Sentence], names: Names, *, glossary: bool = True) -> float:
-    topics: Names = {name: [] for name in names}
-    sorter = TopicSorter(topics, count_wordings(reviews), encoder_for(each.text for each in reviews), glossary=glossary)
-    found = [set(map(sorter, review.mentions)) - {OTHER} or {OTHER} for review in reviews]
+def _f1(reviews: Sequence[Review], sentences: Sequence[Sentence], names: Names) -> float:
+    filing = Filing(lambda: reviews, {name: [] for name in names})
+    found = [{filing(own.text, each).topic for each in own.mentions} - {*GENERAL} or {OTHER} for own in reviews]
     gold = [{_topic(category, names) for category in each.categories} for each in sentences]
     right = sum(len(one & other) for one, other in zip(found, gold, strict=True))
     return round(2 * right / sum(map(len, found + gold)), 4)
@@ -96,7 +94,6 @@ def measure(analyzer: Analyzer, source: Iterable[Sentence], names: Names) -> dic
         "names": list(names),
         "sentences": len(sentences),
         "given_terms": _f1(given, sentences, names),
-        "without_glossary": _f1(given, sentences, names, glossary=False),
         "raw_text": _f1(analyzer(texts), sentences, names),
     }
 

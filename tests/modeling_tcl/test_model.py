@@ -104,7 +104,6 @@ def test_every_trainable_parameter_gets_a_gradient(build, kind):
             assert name.endswith(("key.bias", f"{key}_projection.bias")) or parameter.grad.abs().max() > 0, name
 
 
-@pytest.mark.filterwarnings("ignore:Training without span tags")
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("texts", [["[[Soup]]"], ["Good [[soup]].", "Fine [[tea]]."], ["and of [[it]]"]])
 def test_degenerate_batches_have_finite_losses_and_gradients(build, tokenizers, kind, texts):
@@ -113,7 +112,7 @@ def test_degenerate_batches_have_finite_losses_and_gradients(build, tokenizers, 
     assert bool(batch["key_phrase_mask"].any()) != ("[[it]]" in texts[0])
     output = model.train()(**batch, labels=torch.full((len(texts),), 2))
     output.loss.backward()
-    assert len(output.losses) == 5 and output.loss.isfinite()
+    assert len(output.losses.keys() - {"span"}) == 5 and output.loss.isfinite()
     assert all(parameter.grad.isfinite().all() for parameter in model.parameters() if parameter.grad is not None)
 
 
@@ -157,13 +156,13 @@ def test_a_researcher_can_add_a_loss_and_switch_one_off(build, tmp_path):
     close(AutoModel.from_pretrained(tmp_path, trust_remote_code=True)(**batch).logits, output.logits)
 
 
-def test_the_temperature_applies_until_training_starts(build):
+def test_the_temperature_applies_and_training_leaves_it(build):
     model, batch = build("words")
     plain = model(**batch).logits
     model.config.calibration_temperature = 2.0
     close(model(**batch).logits, plain / 2)
     model.train()(**batch, labels=LABELS)
-    close(model.eval()(**batch).logits, plain)
+    close(model.eval()(**batch).logits, plain / 2)
 
 
 @pytest.mark.parametrize("kind", KINDS)
