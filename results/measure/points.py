@@ -61,7 +61,7 @@ def _lost(clean: list[Review], noisy: list[Review]) -> float:
         return [
             Point(
                 (m.mention_start, m.mention_end),
-                m.opinions and (m.opinions[0].start, m.opinions[0].end) or None,
+                (m.opinions and (m.opinions[0].start, m.opinions[0].end)) or None,
                 m.prediction,
             )
             for m in review.mentions

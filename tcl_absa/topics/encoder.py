@@ -6,12 +6,12 @@ import shutil
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file, save_file
 from tokenizers import Tokenizer
 
 from modeling_tcl.atomic import atomic_folder
@@ -30,6 +30,7 @@ from .readings import MAX_PIECES, Reading, piece_weights
 ENGLISH, MULTILINGUAL = "topics-english", "topics-multilingual"
 PACKED = Path(__file__).with_name("encoders")
 ABOUT_FILE, WEIGHTS_FILE, _CHECKSUMS_FILE = "about.json", "weights.safetensors", "checksums.json"
+_NAMES_FILE = "names.safetensors"
 _CHUNK_READINGS, _BATCH_PIECES = 8192, 768
 
 
@@ -48,8 +49,19 @@ class TopicEncoder:
     def __init__(self, packed: Path, folder: Path) -> None:
         self._graph, self._tokenizer = Graph(folder / ENCODER), open_tokenizer(folder)
         self._to_issue = load_file(packed / WEIGHTS_FILE)["to_issue"].astype(np.float32)
-        # The topics' names that it was taught, which found topics are named from too.
-        self.headings: list[str] = list(read_json(packed / ABOUT_FILE)["headings"])
+        # The names that it was taught: of topics, each with how often, and of issues. What is found may take them.
+        about = read_json(packed / ABOUT_FILE)
+        self.headings: dict[str, int] = about["headings"]
+        self.issue_names: list[str] = about["issues"]
+        self._names_file = folder / _NAMES_FILE
+
+    @cached_property
+    def heading_vectors(self) -> np.ndarray:
+        return load_file(self._names_file)["headings"].astype(np.float32)
+
+    @cached_property
+    def issue_vectors(self) -> np.ndarray:
+        return self.as_issues(load_file(self._names_file)["issues"])
 
     def count_pieces(self, text: str) -> int:
         return len(self._tokenizer.encode(text, add_special_tokens=False).ids)
@@ -132,5 +144,8 @@ def _make(packed: Path, folder: Path) -> None:
     with atomic_folder(folder) as temporary:
         bert_graph.write_bert_graph(config, weights, ranges, temporary / ENCODER, token_types=False)
         shutil.copyfile(source / "tokenizer.json", temporary / "tokenizer.json")
+        made = TopicEncoder(packed, temporary)
+        names = {key: made([Reading(name) for name in about[key]]) for key in ("headings", "issues")}
+        save_file(names, temporary / _NAMES_FILE)
         checksums = {file.name: file_sha256(file) for file in temporary.iterdir()}
         (temporary / _CHECKSUMS_FILE).write_text(json.dumps(checksums), encoding="utf-8")

@@ -1,20 +1,24 @@
 """`--topics auto`: the few names that lie nearest to most of what the reviews complain of and praise."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Container, Sequence
 
 import numpy as np
 
 from ..prediction.word_forms import singular, spelling_key
 from .encoder import TopicEncoder
-from .lists import OVERALL
+from .lists import GENERAL, OVERALL
 from .mentions import Mentions
+from .readings import Reading, stems
 from .sorting import LEAST_CLOSENESS
 
 MOST_TOPICS, _ENOUGH_TOPICS = 20, 8
 _SAMPLE, _MOST_ASPECTS, _LEAST_USES, _LONGEST_NAME = 12_000, 150, 3, 30
 _COMPLAINTS_SHARE = 0.65  # of the weight, however few they are
-_LEAST_GAIN = 0.006  # of what all chosen topics give, once there are enough
-_TWINS, _OWN_WORD_HANDICAP = 0.62, 0.04
+_LEAST_GAIN = 0.01  # of what all chosen topics give, once there are enough
+_TWINS, _VERDICT_MARGIN = 0.55, 0.05  # cosines
+_RARITY_COST, _UNSAID_COST, _USES_OF_AN_OWN_WORD = 0.01, 0.04, 2
+_SUBJECT_SHARE, _MENTIONS_FOR_A_SHARE = 0.06, 200
 _SUBJECT_VERDICTS = 0.3  # the share of an aspect's mentions that are verdicts on the whole, if it is the thing reviewed
 
 
@@ -36,24 +40,47 @@ def _weights(counts: np.ndarray, is_complaint: np.ndarray) -> np.ndarray:
     return np.asarray(counts * np.where(is_complaint, np.clip(factor, 1, 10), 1), dtype=np.float32)
 
 
+def _subjects(
+    readings: Sequence[Reading], aspects: dict[str, list[int]], is_verdict: np.ndarray, taught: Container[str]
+) -> set[str]:
+    """The words for the thing reviewed: what is said of them is often a verdict on the whole, or they are everywhere."""
+    everywhere = Counter(stem for each in readings for stem in stems(each.text))
+
+    def is_everywhere(word: str) -> bool:
+        return word not in taught and any(everywhere[stem] >= _SUBJECT_SHARE * len(readings) for stem in stems(word))
+
+    is_long = len(readings) >= _MENTIONS_FOR_A_SHARE
+    return {
+        singular(word)
+        for word, own in aspects.items()
+        if is_verdict[own].mean() >= _SUBJECT_VERDICTS or (is_long and is_everywhere(word))
+    }
+
+
 def find_topics(mentions: Mentions, encoder: TopicEncoder) -> list[str]:
     """Names are taken one by one, each the one that brings the mentions closest, until another would add little.
 
     They come from the headings that the encoder was taught, and from the reviews' own aspects.
     """
-    vectors, aspects = mentions.vectors[:_SAMPLE].astype(np.float32), _aspects(mentions, _SAMPLE)
-    if not len(vectors):
+    readings, vectors = mentions.readings[:_SAMPLE], mentions.vectors[:_SAMPLE].astype(np.float32)
+    if not readings:
         return []
+    aspects, taught = _aspects(mentions, _SAMPLE), encoder.headings
     weights = _weights(mentions.counts[:_SAMPLE], mentions.is_complaint[:_SAMPLE])
-    names = list(dict.fromkeys([OVERALL, *encoder.headings, *aspects]))
-    named = encoder.names(names)
+    own_words = [word for word in aspects if word not in taught and word not in GENERAL]
+    names = [OVERALL, *taught, *own_words]
+    named = np.concatenate([encoder.names([OVERALL]), encoder.heading_vectors, encoder.names(own_words)])
     closeness = named @ vectors.T  # [names, mentions]
-    closeness[1 + len(encoder.headings) :] -= _OWN_WORD_HANDICAP
+    rival = np.maximum(closeness[1 : 1 + len(taught)].max(axis=0) - _VERDICT_MARGIN, LEAST_CLOSENESS)
+    subjects = _subjects(readings, aspects, closeness[0] >= rival, taught)
 
-    is_verdict = closeness[0] >= np.maximum(
-        closeness[1 : 1 + len(encoder.headings)].max(axis=0) - 0.05, LEAST_CLOSENESS
-    )
-    subjects = {singular(word) for word, own in aspects.items() if is_verdict[own].mean() >= _SUBJECT_VERDICTS}
+    # A heading that is common elsewhere reads best, unless it has a word that these reviews never use.
+    said = {stem for each in readings for stem in stems(each.text)}
+    commonest = max(taught.values())
+    for at, name in enumerate(names[1:], 1):
+        rarity = np.log(commonest / taught.get(name, _USES_OF_AN_OWN_WORD))
+        closeness[at] -= _RARITY_COST * rarity + _UNSAID_COST * (not stems(name) <= said)
+
     is_open = np.array([singular(name) not in subjects for name in names]) & (named @ named[0] < _TWINS)
     best, chosen, total = np.maximum(closeness[0], LEAST_CLOSENESS), [], 0.0
     while len(chosen) < MOST_TOPICS and is_open.any():

@@ -1,4 +1,4 @@
-"""Within a topic, the complaints and requests that say the same thing, each group named by one of its own phrases."""
+"""Within a topic, the complaints and requests that say the same thing, each group with a short name."""
 
 import re
 from collections import Counter
@@ -11,11 +11,12 @@ from modeling_tcl.segmenting import word_offsets
 from modeling_tcl.spans import UNSPACED, without_stray_marks
 
 from .encoder import TopicEncoder, unit
-from .readings import Reading
+from .readings import Reading, stems
 
 _CLUSTERED = 2500  # of a topic's mentions. The others join the nearest group
 _DISTANCE, _LEAST_CLOSENESS, _LEAST_MENTIONS = 0.45, 0.6, 2
 _CANDIDATES, _MOST_WORDS, _WORD_COST, _USE_GAIN = 8, 8, 0.012, 0.02
+_MENTIONS_FOR_A_TAUGHT_NAME, _LEAST_FOR_A_NAME, _TAUGHT_GAIN = 3, 0.7, 0.08
 _CHUNK = 8192
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
 
@@ -48,12 +49,25 @@ def find_issues(
     alone = dict(zip(phrases, encoder.as_issues(encoder.names(phrases)), strict=True))
 
     issues: dict[str, Issue] = {}
-    for own, centre in zip(options, centres, strict=True):
+    for members, own, centre in zip(groups, options, centres, strict=True):
         # A phrase that is near the group's centre even out of its sentence says the whole thing.
         merits = {each: alone[each] @ centre + _USE_GAIN * np.log(own[each]) - _WORD_COST * _size(each) for each in own}
+        if len(members) >= _MENTIONS_FOR_A_TAUGHT_NAME:
+            merits |= _taught_names([readings[at] for at in members], centre, encoder)
         if name := max(merits, key=merits.__getitem__, default=""):
             issues.setdefault(name, Issue(name, centre.tolist()))
     return list(issues.values())
+
+
+def _taught_names(readings: Sequence[Reading], centre: np.ndarray, encoder: TopicEncoder) -> dict[str, float]:
+    """The near ones among the encoder's names of issues. One with a longer word that nobody here used may be untrue."""
+    closeness, said = encoder.issue_vectors @ centre, {stem for each in readings for stem in stems(each.text)}
+    near = ((encoder.issue_names[at], closeness[at]) for at in np.flatnonzero(closeness >= _LEAST_FOR_A_NAME))
+    return {
+        name: own + _TAUGHT_GAIN - _WORD_COST * _size(name)
+        for name, own in near
+        if all(stem in said or len(stem) < 4 for stem in stems(name))
+    }
 
 
 def _size(phrase: str) -> float:

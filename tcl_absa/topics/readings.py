@@ -1,5 +1,6 @@
 """What the topic encoder reads of a mention or a name. Teaching and sorting both go through here."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from modeling_tcl.segmenting import sentence_starts
 from modeling_tcl.spans import CharSpan, touched
 
 MAX_PIECES = 128
+_STEM = re.compile(r"\b(\w{2,4})\w*")
 _MOST_CHARS, _MARGIN = 360, 120  # of a sentence that is read whole; around a mention in a longer one
 
 
@@ -29,6 +31,11 @@ class Reading(NamedTuple):
     @property
     def extent(self) -> CharSpan:
         return min(start for start, _ in self.spans), max(end for _, end in self.spans)
+
+
+def stems(text: str) -> set[str]:
+    """The start of each word, by which its forms match roughly."""
+    return set(_STEM.findall(text.lower()))
 
 
 def in_sentences(mentions: Sequence[Reading], count_pieces: CountPieces) -> list[Reading]:

@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -9,6 +10,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 from modeling_tcl.cleaning import CountPieces
+from modeling_tcl.points import REQUEST
 from preprocessing.readers.tokens import untokenize
 from preprocessing.sources.corpora import benchmark_file
 from preprocessing.sources.feedback import MADE_UP, NEVER_TRAINED, SOURCES, labelled_texts
@@ -20,6 +22,7 @@ _NAMES: dict[str, Any] = tomllib.loads(Path(__file__).with_name("topic_names.tom
 # Texts that stand together were labelled together, so that one thing has one name among them.
 _GROUP_TEXTS = 130
 _MEMD_SENTENCES = {"memd-restaurant": 700, "memd-hotel": 400, "memd-clothing": 350, "memd-books": 250}
+_LEAST_TOPIC_USES, _LEAST_ISSUE_USES = 8, 2
 _REWORDED, _BROADER, _JOINED, _HIDDEN = 0.5, 0.25, 0.15, 0.2
 _SOLE_OPINION, _SOLE_ASPECT = 0.15, 0.05  # a model may find only one of the two
 
@@ -28,6 +31,7 @@ class Lesson(NamedTuple):
     reading: Reading
     topic: str
     issue: str = ""
+    is_complaint: bool = False  # or a request
 
 
 def _point_groups(count_pieces: CountPieces, *, english_only: bool) -> Iterator[list[Lesson]]:
@@ -39,7 +43,10 @@ def _point_groups(count_pieces: CountPieces, *, english_only: bool) -> Iterator[
             for _, each in members:
                 whole = [Reading(each.text, point.aspect, (point.opinion,)) for point in each.points]
                 readings = zip(in_sentences(whole, count_pieces), each.points, strict=True)
-                lessons += [Lesson(reading, point.topic, point.issue) for reading, point in readings]
+                lessons += [
+                    Lesson(reading, point.topic, point.issue, point.kind in ("negative", REQUEST))
+                    for reading, point in readings
+                ]
             yield lessons
 
 
@@ -63,6 +70,17 @@ def _memd_group(name: str, count_pieces: CountPieces) -> list[Lesson]:
 def lesson_groups(count_pieces: CountPieces, *, english_only: bool) -> list[list[Lesson]]:
     groups = [*_point_groups(count_pieces, english_only=english_only)]
     return [*filter(None, groups), *(_memd_group(name, count_pieces) for name in _MEMD_SENTENCES)]
+
+
+def common_names(lessons: list[Lesson]) -> dict[str, Any]:
+    """Those that found topics and issues may take: the topics', each with its count, and the issues'."""
+    specific = [each for each in lessons if each.topic != OVERALL]
+    topics = Counter(each.topic for each in specific)
+    issues = Counter(each.issue.lower() for each in specific if each.is_complaint)
+    return {
+        "headings": {name: count for name, count in topics.most_common() if count >= _LEAST_TOPIC_USES},
+        "issues": [name for name, count in issues.most_common() if count >= _LEAST_ISSUE_USES],
+    }
 
 
 def headings(topics: list[str], random: Random) -> dict[str, str | None]:

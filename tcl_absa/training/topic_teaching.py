@@ -30,11 +30,10 @@ from ..topics.encoder import ABOUT_FILE, WEIGHTS_FILE, open_tokenizer
 from ..topics.lists import OVERALL
 from ..topics.readings import Reading, piece_weights
 from .record import processor_name
-from .topic_lessons import Lesson, as_found, headings, lesson_groups
+from .topic_lessons import Lesson, as_found, common_names, headings, lesson_groups
 
 _BATCH_MENTIONS, _MOST_ISSUES, _RANK, _RATE, _WARMUP = 96, 40, 48, 1.5e-3, 0.05
 _SCALE, _NONE_OF_THESE = 20.0, 0.4  # of the cosines; the cosine that "none of these topics" always has
-_LEAST_HEADING_USES = 8
 _BATCH_PIECES, _BATCH_PADDING = 1024, 48
 
 
@@ -118,20 +117,19 @@ def teach_topic_encoder(about: dict[str, Any], path: Path, seed: int = 0) -> Non
             say(f"Step {step:,} of {len(batches):,}: loss {np.mean(losses[-100:]):.3f}")
 
     everything = [each for group in groups for each in group]
-    uses = Counter(each.topic for each in everything if each.topic != OVERALL)
     record = {
         **about,
         "seed": seed,
         "mentions": len(everything),
         "seconds": round(time.monotonic() - began),
         "hardware": {"device": "cpu", "processor": processor_name(), "threads": torch.get_num_threads()},
-        "headings": {topic: count for topic, count in uses.most_common() if count >= _LEAST_HEADING_USES},
+        **common_names(everything),
     }
-    sample = [*(each.reading.text for each in random.sample(everything, 200)), *list(uses)[:50]]
+    sample = [*(each.reading.text for each in random.sample(everything, 200)), *list(record["headings"])[:50]]
     with atomic_folder(path) as folder:
         save_file(_packed(student, sample), folder / WEIGHTS_FILE)
         record["weights_sha256"] = file_sha256(folder / WEIGHTS_FILE)
-        (folder / ABOUT_FILE).write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
+        (folder / ABOUT_FILE).write_text(json.dumps(record) + "\n", encoding="utf-8")
         (folder / WEIGHTS_FILE).chmod(0o644)
 
 
