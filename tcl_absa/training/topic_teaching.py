@@ -27,7 +27,6 @@ from ..checkpoints.cache import find_encoder
 from ..console import say
 from ..runtime.making.ranges import encoder_ranges
 from ..topics.encoder import ABOUT_FILE, WEIGHTS_FILE, open_tokenizer
-from ..topics.lists import OVERALL
 from ..topics.readings import Reading, piece_weights
 from .record import processor_name
 from .topic_lessons import Lesson, as_found, common_names, headings, lesson_groups
