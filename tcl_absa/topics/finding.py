@@ -43,7 +43,7 @@ def _weights(counts: np.ndarray, is_complaint: np.ndarray) -> np.ndarray:
 def _subjects(
     readings: Sequence[Reading], aspects: dict[str, list[int]], is_verdict: np.ndarray, taught: Container[str]
 ) -> set[str]:
-    """The words for the thing reviewed: what is said of them is often a verdict on the whole, or they are everywhere."""
+    """The words for the thing reviewed: what is said of them is often a general verdict, or they are everywhere."""
     everywhere = Counter(stem for each in readings for stem in stems(each.text))
 
     def is_everywhere(word: str) -> bool:
