@@ -23,6 +23,7 @@ from modeling_tcl.batching import batches_by_length
 from modeling_tcl.checksums import file_sha256
 from modeling_tcl.tagging import IGNORED
 
+from ..checkpoints.bf16 import cpu_gains_from_bf16, keep_more_kernels
 from ..checkpoints.cache import find_encoder
 from ..console import say
 from ..runtime.making.ranges import encoder_ranges
@@ -40,7 +41,9 @@ class _Student(nn.Module):
     def __init__(self, folder: Path, frozen_layers: int) -> None:
         super().__init__()
         self.tokenizer = open_tokenizer(folder)
-        encoder = AutoModel.from_pretrained(folder, add_pooling_layer=False)
+        encoder = AutoModel.from_pretrained(folder, add_pooling_layer=False, attn_implementation="eager")
+        self.uses_bf16 = cpu_gains_from_bf16(encoder.config)
+        keep_more_kernels()
         layers = [name for name, layer in encoder.named_modules() if isinstance(layer, nn.Linear)]
         targets = [name for name in layers if int(name.split(".")[2]) >= frozen_layers]
         self.encoder: Any = get_peft_model(encoder, LoraConfig(r=_RANK, lora_alpha=_RANK, target_modules=targets))
@@ -57,7 +60,8 @@ class _Student(nn.Module):
         texts, states = list(encodings), {}
         lengths = {at: len(encodings[text].ids) for at, text in enumerate(texts)}
         for batch in batches_by_length(lengths, _BATCH_PIECES, _BATCH_PADDING):
-            encoded = self.encoder(**self.inputs([encodings[texts[at]] for at in batch]))[0]
+            with torch.autocast("cpu", enabled=self.uses_bf16):
+                encoded = self.encoder(**self.inputs([encodings[texts[at]] for at in batch]))[0].float()
             states |= {texts[at]: own[: lengths[at]] for at, own in zip(batch, encoded.unbind(), strict=True)}
         weights = (torch.from_numpy(piece_weights(each, np.array(encodings[each.text].offsets))) for each in readings)
         return normalize(torch.stack([own @ states[each.text] for own, each in zip(weights, readings, strict=True)]))
@@ -122,6 +126,7 @@ def teach_topic_encoder(about: dict[str, Any], path: Path, seed: int = 0) -> Non
         "mentions": len(everything),
         "seconds": round(time.monotonic() - began),
         "hardware": {"device": "cpu", "processor": processor_name(), "threads": torch.get_num_threads()},
+        "precision": "bf16" if student.uses_bf16 else "fp32",
         **common_names(everything),
     }
     sample = [*(each.reading.text for each in random.sample(everything, 200)), *list(record["headings"])[:50]]
