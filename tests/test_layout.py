@@ -32,7 +32,7 @@ LAYERS = [
     "research",
     "training",
     "evaluation",
-    "insights",
+    "report",
     "topics",
     "prediction",
     "runtime",

@@ -80,9 +80,9 @@ def predict(
         _predict_text(analyzer, text or "", terms or None, explain=explain)
         return
 
-    from ..insights.dimensions import ColumnChoice
-    from ..insights.jobs import InsightJob
     from ..prediction.files import FileJob, predict_file
+    from ..report.dimensions import ColumnChoice
+    from ..report.jobs import InsightJob
     from ..tables.review_files import InputChoice
 
     choice = InputChoice(input_file, sheet, text_column, aspect_column, terms or None, find_aspects, limit, encoding)

@@ -51,11 +51,11 @@ def report(
     """Make the report from an output of predict, with your corrections, without judging again."""
     from modeling_tcl.atomic import write_text
 
-    from ..insights.dimensions import ColumnChoice
-    from ..insights.jobs import InsightJob
-    from ..insights.judged_file import JudgedFile
     from ..outputs import sole_writer
     from ..prediction.files import check_targets
+    from ..report.dimensions import ColumnChoice
+    from ..report.jobs import InsightJob
+    from ..report.judged_file import JudgedFile
 
     chosen, inputs, found = chosen_topics(topics, output)
     options: dict[str, Any] = {"text_column": text_column, "sheet": sheet, "encoding": encoding}

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from modeling_tcl.reviews import Topics
 
-from ..insights.dimensions import ColumnChoice, find_dimensions
-from ..insights.jobs import sort_mentions
-from ..insights.judged_file import JudgedFile, JudgedReview, JudgedRow
-from ..insights.quotes import Quote
 from ..prediction.files import added_columns
+from ..report.dimensions import ColumnChoice, find_dimensions
+from ..report.jobs import sort_mentions
+from ..report.judged_file import JudgedFile, JudgedReview, JudgedRow
+from ..report.quotes import Quote
 from ..tables.writers import columns_like, write_rows
 from ..topics.lists import OTHER, OVERALL
 from .corrections import STRUCK, Corrections
@@ -88,7 +88,7 @@ class Results:
         return [at for at, entry in enumerate(self.entries) if matches(entry)]
 
     def report(self, corrections: Corrections) -> str:
-        from ..insights.report import make_report
+        from ..report.report import make_report
 
         def standing(review: JudgedReview) -> JudgedReview:
             rows = (self.corrected(review, row, corrections) for row in review.rows)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from modeling_tcl.reviews import Topics
 
-from ..insights.dimensions import ColumnChoice, usual_column
+from ..report.dimensions import ColumnChoice, usual_column
 from ..tables import open_table
 from ..tables.review_files import InputChoice, ReviewFile
 from ..tables.table import SYNONYMS, cell_text

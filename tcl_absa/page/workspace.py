@@ -16,10 +16,10 @@ from modeling_tcl.atomic import atomic_folder, write_text
 from ..checkpoints.cache import cache_root
 from ..checkpoints.records import read_record_file
 from ..console import listening, say
-from ..insights.dimensions import find_dimensions
 from ..prediction.analyzer import Analyzer
 from ..prediction.files import FileJob, Insight, Judged, predict_file
 from ..rendering import counted
+from ..report.dimensions import find_dimensions
 from ..tables.review_files import ReviewFile
 from ..tables.writers import WRITERS
 from .corrections import Corrections

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..console import say
+from ..tables.dates import periods_for, read_dates, without_time
 from ..tables.table import Table, cell_text, column_key
-from .dates import periods_for, read_dates, without_time
 
 EMPTY, NOWHERE = "(empty)", -1
 _MOST_GROUPS = 40

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tcl_absa.insights.dates import periods_for, read_dates
-from tcl_absa.insights.dimensions import ColumnChoice, find_dimensions, read_ratings
+from tcl_absa.report.dimensions import ColumnChoice, find_dimensions, read_ratings
 from tcl_absa.tables import open_table
+from tcl_absa.tables.dates import periods_for, read_dates
 from tests.support import write_csv
 
 SPELLINGS = [

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tcl_absa.insights.statistics import NoCosts, differences, rises, star_costs
+from tcl_absa.report.statistics import NoCosts, differences, rises, star_costs
 
 
 def marks(random, share=0.2):

@@ -9,8 +9,8 @@ from openpyxl import load_workbook
 from playwright.sync_api import expect
 
 from results.measure import planted
-from tcl_absa.insights.jobs import InsightJob
-from tcl_absa.insights.judged_file import JudgedFile
+from tcl_absa.report.jobs import InsightJob
+from tcl_absa.report.judged_file import JudgedFile
 from tests.support import MARKUP, WIDTHS, read_csv, write_csv
 
 pytestmark = pytest.mark.usefixtures("real_cache")

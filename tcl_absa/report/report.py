@@ -51,7 +51,7 @@ def make_report(
     findings = Findings(tallies := Tallies(rows, labels, dimensions))
     script = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
     return render(
-        "insights/report.html",
+        "report/report.html",
         title=title,
         findings=findings,
         tallies=tallies,
