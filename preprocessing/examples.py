@@ -47,13 +47,13 @@ def count_mentions(examples: Iterable[Example]) -> int:
 
 def merge_by_text(examples: Iterable[Example]) -> list[Example]:
     """Join the one-aspect records of a sentence. Repeated records stay repeated, as benchmark counts expect."""
-    merged: dict[str, Example] = {}
+    merged: dict[tuple[str, str], Example] = {}
     for example in examples:
-        first = merged.get(example.text)
+        first = merged.get((example.heading, example.text))
         if first is not None:
             joined = {name: getattr(first, name) + getattr(example, name) for name in ("spans", "triplets", "struck")}
             if (first.requests, example.requests) != (None, None):
                 joined["requests"] = (first.requests or ()) + (example.requests or ())
             example = replace(first, **joined)
-        merged[example.text] = example
+        merged[example.heading, example.text] = example
     return list(merged.values())

@@ -15,9 +15,14 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_
 _listener: ContextVar[Callable[[str], None]] = ContextVar("listener")
 
 
+def _print(line: str) -> None:
+    console.print(_CONTROL_CODE.sub(lambda code: repr(code[0])[1:-1], line))
+
+
 def say(*lines: str) -> None:
+    """A line may be a `Notice`, and reaches a listener as one."""
     for line in lines:
-        _listener.get(console.print)(_CONTROL_CODE.sub(lambda code: repr(code[0])[1:-1], line))
+        _listener.get(_print)(line)
 
 
 @contextmanager

@@ -43,7 +43,7 @@ def data_choice(given: dict[str, Any], **files: Path | None) -> "DataChoice":
     teacher = reviews = None
     if given.get("unlabelled") is not None:
         sheet, column = given["unlabelled_sheet"], given["unlabelled_column"]
-        reviews = InputChoice(Path(given["unlabelled"]), sheet, column, find_aspects=True)
+        reviews = InputChoice(Path(given["unlabelled"]), sheet, [column] if column else [], find_aspects=True)
     if given.get("teacher") is not None:
         teacher = Teacher(given["teacher"], reviews, given["token"])
     return DataChoice(

@@ -1,13 +1,24 @@
 """The columns that `predict` adds to its input."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from modeling_tcl.reviews import Mention, Review, ReviewReader
 from modeling_tcl.spans import OPINION_SEPARATOR
 
 
-def result_columns(reader: ReviewReader, *, topics: bool = False) -> dict[str, type]:
+class Judge(Protocol):
+    """A model, or what a project remembers of one."""
+
+    @property
+    def labels(self) -> Sequence[str]: ...
+    @property
+    def finds_opinions(self) -> bool: ...
+    @property
+    def finds_requests(self) -> bool: ...
+
+
+def result_columns(reader: Judge, *, topics: bool = False) -> dict[str, type]:
     return {
         "aspect": str,
         "mention": str,
@@ -42,14 +53,9 @@ def result_records(review: Review) -> list[dict[str, Any]]:
     return [*map(_cells, review.mentions), *absent] or [{"status": review.status}]
 
 
-def result_rows(
-    review: Review, reader: ReviewReader, filed: Sequence[tuple[str, str]] | None = None
-) -> list[list[Any]]:
-    """`filed` has each mention's topic and issue."""
-    names, records = result_columns(reader, topics=filed is not None), result_records(review)
-    for record, (topic, issue) in zip(records, filed or (), strict=False):
-        record |= {"topic": topic, "issue": issue or None}
-    return [list(map(record.get, names)) for record in records]
+def result_rows(review: Review, reader: ReviewReader) -> list[list[Any]]:
+    names = result_columns(reader)
+    return [list(map(record.get, names)) for record in result_records(review)]
 
 
 def review_features(labels: Sequence[str]) -> Any:

@@ -4,8 +4,8 @@ import re
 import threading
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from modeling_tcl.cleaning import CountPieces
@@ -13,6 +13,7 @@ from modeling_tcl.reviews import Known, Request, Review, ReviewReader
 
 from ..checkpoints.ready import MULTILINGUAL_MODEL
 from ..console import say
+from ..notices import Notice
 
 ENGLISH = "en"
 _WORD = re.compile(r"[^\W\d_]+")
@@ -22,7 +23,7 @@ _FAMILIAR = 1.25  # pieces to a word. English that is this plain spares the dete
 # Probabilities of English, and how much likelier another language must be in between.
 _SURELY_NOT, _PERHAPS_NOT, _LEAD, _LEAST_WORDS = 0.002, 0.05, 10, 3
 _LEAST_SHARE = 0.05  # of the text, for a warning
-_WATCHED_TEXTS = 200
+_WATCHED_TEXTS, _REMEMBERED_TEXTS = 200, 4096
 
 
 @cache
@@ -49,6 +50,25 @@ def language_of(text: str, count_pieces: CountPieces) -> str:
     return str(code) if is_other and code != "zxx" else ENGLISH  # that code means no language
 
 
+def unread_texts(judged: Mapping[int, tuple[str, bool]]) -> list[int]:
+    """Of texts that an unknown model has judged, each with whether it found anything: those whose language it lacked."""
+
+    def is_foreign(text: str) -> bool:
+        return bool(text.strip()) and language_of(text, len) != ENGLISH
+
+    silent = [text for text, has_mentions in judged.values() if text.strip() and not has_mentions]
+    sample = silent[:: len(silent) // _WATCHED_TEXTS + 1]
+    if len(silent) <= _LEAST_SHARE * len(judged) or 3 * sum(map(is_foreign, sample)) < len(sample):
+        return []
+    foreign = [at for at, (text, _) in judged.items() if is_foreign(text)]
+    return foreign if 2 * sum(judged[at][1] for at in foreign) < len(foreign) else []
+
+
+def _language_teller(reader: ReviewReader) -> Callable[[str], str]:
+    """It remembers the texts that are under way, since each is asked about twice."""
+    return lru_cache(_REMEMBERED_TEXTS)(partial(language_of, count_pieces=reader.tokenizer.featurizer().count))
+
+
 class EveryLanguageReader(ReviewReader):
     """An English model that hands other languages to a second one, which is opened when the first such text comes."""
 
@@ -57,6 +77,7 @@ class EveryLanguageReader(ReviewReader):
         self._open_other, self._lock = open_other, threading.Lock()
         self._other: ReviewReader | None = None
         self.problem = ""  # why the second can't be opened
+        self.language = _language_teller(english)
 
     def other(self) -> ReviewReader | None:
         with self._lock:
@@ -68,8 +89,7 @@ class EveryLanguageReader(ReviewReader):
         return self._other
 
     def reader_for(self, text: str) -> ReviewReader:
-        is_english = language_of(text, self.tokenizer.featurizer().count) == ENGLISH
-        return self if is_english else self.other() or self
+        return self if self.language(text) == ENGLISH else self.other() or self
 
     def read(self, requests: Sequence[Request], known: Known | None = None) -> list[Review]:
         is_own = [self.reader_for(request.text) is self for request in requests]
@@ -83,18 +103,22 @@ class LanguageCount:
     """The languages of the texts that a reader is given, and what its user should know of them."""
 
     def __init__(self, reader: ReviewReader, texts: Iterable[str] = ()) -> None:
-        self._reader, self._count_pieces = reader, reader.tokenizer.featurizer().count
+        self._reader = reader
+        self._language = reader.language if isinstance(reader, EveryLanguageReader) else _language_teller(reader)
         self._is_english = reader.tokenizer.parser.language == ENGLISH
         self.texts: Counter[str] = Counter()
         for text in texts:
             self.note(text)
 
-    def note(self, text: str) -> None:
-        if self._is_english and text.strip():
-            self.texts[language_of(text, self._count_pieces)] += 1
+    def note(self, text: str) -> bool:
+        """Returns whether a model that knows its language reads it."""
+        if not (self._is_english and text.strip()):
+            return True
+        self.texts[code := self._language(text)] += 1
+        return code == ENGLISH or self._reader.reader_for(text) is not self._reader
 
-    def remark(self) -> str | None:
-        """It starts with "Warning: " if the model can't read them."""
+    def remark(self) -> Notice | None:
+        """A warning, if the model can't read them."""
         others = Counter({code: count for code, count in self.texts.items() if code != ENGLISH})
         if not others:
             return None
@@ -102,14 +126,11 @@ class LanguageCount:
         if not isinstance(self._reader, EveryLanguageReader):
             if others.total() < _LEAST_SHARE * self.texts.total():
                 return None
-            return (
-                f"Warning: This model reads only English, and much of the text is in other languages ({codes}). "
-                f"Use the model {MULTILINGUAL_MODEL}."
-            )
-        counts = f"Texts that are not in English ({codes}): {others.total():,} of {self.texts.total():,}."
+            return Notice("english_only", codes=codes, model=MULTILINGUAL_MODEL)
+        counts = {"codes": codes, "count": others.total(), "total": self.texts.total()}
         if self._reader.other() is None:
-            return f"Warning: {counts} They are read as English, and mostly get nothing. {self._reader.problem}"
-        return f"{counts} {MULTILINGUAL_MODEL} reads them."
+            return Notice("no_second_model", reason=self._reader.problem, **counts)
+        return Notice("other_languages", model=MULTILINGUAL_MODEL, **counts)
 
 
 class LanguageWatch:
@@ -130,8 +151,8 @@ class LanguageWatch:
                     break
             if remark := self._count.remark():
                 self._room = 0
-                if remark.startswith("Warning: "):
-                    warnings.warn(remark.removeprefix("Warning: "), stacklevel=1)
+                if remark.level == "warning":
+                    warnings.warn(remark.words("terminal"), stacklevel=1)
                 else:
                     say(remark)
         yield from requests

@@ -6,6 +6,8 @@ from functools import lru_cache
 
 from modeling_tcl.reviews import Topics
 
+from ..notices import Notice
+
 _WORD = re.compile(r"\w+")
 
 
@@ -33,7 +35,6 @@ def near_misses(text: str, topics: Topics, absent: Iterable[str]) -> set[tuple[s
 
 def advice(misses: Iterable[tuple[str, str]], topics: Topics) -> list[str]:
     return [
-        f"{words!r} is not counted as {topic!r}, as only whole words match. To include it, add --aspect {words!r}, or "
-        f"the line `{topic}: {', '.join([*topics[topic], words])}` to an --aspects file."
+        Notice("near_miss", words=words, aspect=topic, line=f"{topic}: {', '.join([*topics[topic], words])}")
         for topic, words in sorted(misses)
     ]

@@ -2,7 +2,9 @@
 
 from collections.abc import Collection
 from pathlib import Path
+from zipfile import is_zipfile
 
+from ..notices import Notice
 from .delimited import open_delimited
 from .excel import open_excel, open_other_workbook
 from .records import open_json, open_json_lines, open_lines, open_parquet
@@ -33,11 +35,13 @@ def open_table(
     check_readable(path)
     suffix = path.suffix.lower()
     if encoding is not None and suffix in (*_WORKBOOKS, ".parquet"):
-        raise ValueError(f"--encoding applies to text files, and {path} is not one.")
+        raise ValueError(Notice("encoding_of_no_text", file=path))
     if suffix in _WORKBOOKS:
         return _WORKBOOKS[suffix](path, header_names, sheet)
     if sheet is not None:
-        raise ValueError(f"--sheet applies to workbooks, and {path} is not one.")
+        raise ValueError(Notice("sheet_of_no_workbook", file=path))
+    if suffix in (*DELIMITED_SUFFIXES, *_JSON, ".txt", "") and is_zipfile(path):
+        raise ValueError(f"{path} is not a text file. If it is a workbook, give it that suffix.")
     if suffix in DELIMITED_SUFFIXES:
         return open_delimited(path, header_names, encoding)
     if suffix in (".txt", ""):

@@ -1,40 +1,21 @@
-"""Dates in the spellings that spreadsheets use, and periods that fit their span."""
+"""A column of dates, in any spelling and language. `dateparser` reads them, and one order holds for all."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
+from functools import cache
+from typing import Any
 
-from dateutil.parser import parse
+from ..notices import Notice
 
-_YEAR_FIRST = re.compile(r"\d{4}")
-# A day, a month and a year. Left alone, the parser takes "5", "May" and "5.2.10" for dates too.
-_DATE_SHAPE = re.compile(
-    r"\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/])\d\d?\2(?:\d\d){1,2}|\d\d?\.\d\d?\.\d{4}|\d\d\.\d\d\.\d\d"
-    r"|(?=.*[a-z]{3})(?=\D*\d+\D+\d\d)[\w ,./-]{6,30}",
-    re.IGNORECASE,
-)
-_MONTH_SHAPE = re.compile(r"\d{4}[-/]\d\d?|\d\d?[-/.]\d{4}|[a-z]{3,9}\.?[ ,-]+\d{4}|(?:19|20)\d{6}", re.IGNORECASE)
-_NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
-_TIME = re.compile(r"(?<=[\d\u65e5])(?:[ T,]+| at )\d\d?(?::\d\d| ?[AaPp][Mm]\b).*")
-_SHORT_DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d\d)")
-# What a column that is known to hold dates may have too, each with a spelling that the parser takes.
-_RESPELLINGS = (
-    (r"(?i)^([a-z]{3})-(\d\d)$", r"\1 20\2"),
-    (r"^(\d\d?)\.(\d\d?)\.(\d\d)$", r"\1/\2/\3"),
-    (r"^(\d{4}) ?[\u5e74\ub144] ?(\d\d?) ?[\u6708\uc6d4] ?(\d\d?) ?[\u65e5\uc77c]$", r"\1-\2-\3"),
-    (r"(?i)^(?:reviewed|posted|written)\b.* on ", ""),
-)
-_DATE_SHARE = 0.6  # of a column's distinct values
+ORDERS = {"day-first": "DMY", "month-first": "MDY", "year-first": "YMD"}
+_TIME = re.compile(r"(?<=[\d\u65e5])(?:[ T,]+| [^\W\d]{1,3} )\d\d?(?:[:.h]\d\d(?![./-]\d{4})| ?[AaPp][Mm]\b).*")
+_NUMBER, _DIGITS, _NAME = re.compile(r"\d+(?:[.,]\d+)?"), re.compile(r"\d+"), re.compile(r"[^\W\d]{3}")
+_LEAD_IN = re.compile(r"^(?:[^\W\d]+ ){2,}(?:on|am|le|el|il|op|em) ")  # as in "Reviewed in Spain on"
+_DATE_SHARE, _PROBED, _LONGEST = 0.6, 8, 60
 _EXCEL_EPOCH = date(1899, 12, 30)
-_MOST_PERIODS = 40
-# Up to this many days.
-_PERIODS: dict[str, tuple[float, Callable[[date], str]]] = {
-    "day": (21, date.isoformat),
-    "week": (120, lambda day: (day - timedelta(day.weekday())).isoformat()),
-    "month": (3 * 366, lambda day: f"{day.year}-{day.month:02}"),
-    "quarter": (8 * 366, lambda day: f"{day.year} Q{(day.month + 2) // 3}"),
-    "year": (float("inf"), lambda day: str(day.year)),
-}
+_CLOSER = 3  # a reading whose dates lie this many times closer together is the likelier
 
 
 def without_time(text: str) -> str:
@@ -51,75 +32,89 @@ def _from_number(number: float) -> date | None:
     return datetime.fromtimestamp(seconds, UTC).date() if 1e8 <= seconds <= 5e9 else None
 
 
-def _read_date(text: str, *, day_first: bool, expected: bool) -> date | None:
-    """None unless the text is a date in that order. The parser swaps day and month when only that gives a date."""
-    for pattern, spelling in _RESPELLINGS if expected else ():
-        text = re.sub(pattern, spelling, text)
-    has_day = _DATE_SHAPE.fullmatch(text)
-    if not has_day and not (expected and _MONTH_SHAPE.fullmatch(text)):
-        return _from_number(float(text.replace(",", "."))) if expected and _NUMBER.fullmatch(text) else None
-    try:
-        found = parse(text, dayfirst=day_first and not _YEAR_FIRST.match(text), ignoretz=True, default=datetime.min)
-    except (ValueError, OverflowError):
+@cache
+def _parser(order: str, has_words: bool) -> Any:
+    from dateparser.date import DateDataParser
+
+    settings = {"DATE_ORDER": order, "PARSERS": ["absolute-time"], "REQUIRE_PARTS": ["month", "year"]}
+    settings |= {"PREFER_DAY_OF_MONTH": "first"}
+    return DateDataParser(None if has_words else ["en"], try_previous_locales=has_words, settings=settings)
+
+
+def _read(text: str, order: str) -> date | None:
+    """None unless the text is a date in that order."""
+    with suppress(ValueError):
+        return date.fromisoformat(text)
+    if _NUMBER.fullmatch(text) and not re.fullmatch(r"\d\d?\.(?:19|20)\d\d", text):
+        return _from_number(float(text.replace(",", ".")))
+    numbers, has_name = _DIGITS.findall(text), _NAME.search(text)
+    if not 0 < len(numbers) <= 3 or len(text) > _LONGEST:
         return None
-    first = has_day and re.match(r"(\d\d?)[-/.]\d", text)
-    is_swapped = first and int(first[1]) != (found.day if day_first else found.month)
-    return None if is_swapped or found.year < 1000 else found.date()
+    if len(numbers[0]) == 4 or (has_name and len(numbers) == 1):
+        order = "YMD"
+    elif has_name or len(numbers) == 2:
+        order = "DMY" if has_name else "MDY"
+    found = _parser(order, bool(re.search(r"[^\W\d]", text))).get_date_data(_LEAD_IN.sub("", text)).date_obj
+    if found is None or found.year < 1900:
+        return None
+    parts = {"D": found.day, "M": found.month, "Y": found.year % 100}
+    # The parser swaps day and month when only that gives a date.
+    is_swapped = len(numbers) == 3 and [int(each) % 100 for each in numbers] != [parts[part] for part in order]
+    return None if is_swapped else date(found.year, found.month, found.day)
+
+
+def _is_plainly_a_date(text: str) -> bool:
+    """Unlike "5.2.10", "10-20-30" and "Model 3 2020", to which only a column's name could give that meaning."""
+    numbers = _DIGITS.findall(text)
+    has_year = any(len(each) == 4 for each in numbers)
+    return (len(numbers) == 3 and (has_year or "/" in text)) or (len(numbers) == 2 and bool(_NAME.search(text)))
+
+
+def _span(days: Iterable[date]) -> int:
+    ordered = sorted(days)
+    return (ordered[-1] - ordered[0]).days + 1
 
 
 def read_dates(column: str, texts: Collection[str], order: str | None, *, expected: bool) -> dict[str, date]:
-    """The date of each text that is one, without its time; nothing if few are. One order holds for the whole column.
+    """The date of each text that is one, without its time; nothing if few are.
 
     Args:
-        order: "day-first" or "month-first", for dates that can be read both ways.
+        order: One of `ORDERS`, for dates that can be read in two ways.
         expected: The column is known to hold dates, so a month or a bare number is one too.
     """
-    texts = set(map(without_time, texts)) - {""}
-    readings = {
-        name: {t: day for t in texts if (day := _read_date(t, day_first=name == "day-first", expected=expected))}
-        for name in ("day-first", "month-first")
-    }
-    either = {text for reading in readings.values() for text in reading}
-    if not either or len(either) < _DATE_SHARE * len(texts):
+    distinct = sorted(set(map(without_time, texts)) - {""})
+    usable = distinct if expected else list(filter(_is_plainly_a_date, distinct))
+    probes = usable[:: len(usable) // _PROBED + 1]
+    if len(usable) < _DATE_SHARE * len(distinct) or not any(_read(t, o) for t in probes for o in ORDERS.values()):
         return {}
-    fitting = [own for name, own in readings.items() if len(own) == len(either) and order in (None, name)]
+    # Nobody writes a short year first with slashes.
+    orders = [name for name in ORDERS if name != "year-first" or order == name or "/" not in "".join(usable)]
+    readings = {name: {text: day for text in usable if (day := _read(text, ORDERS[name]))} for name in orders}
+    most = max(readings.values(), key=len)
+    if len(most) < _DATE_SHARE * len(distinct) and (len(most) < 2 or not expected):
+        return {}
+    _check_years(column, most)
+    either = {text for name, own in readings.items() if name != "year-first" or own is most for text in own}
+    fitting = {name: own for name, own in readings.items() if either <= own.keys() and order in (None, name)}
     if not fitting:
         odd = min(either - readings[order or "day-first"].keys())
         raise ValueError(
             f"The dates in {column!r} are not all {order or 'in one order of day and month'}: see {odd!r}."
         )
-    if fitting[0] != fitting[-1]:
-        odd = min(text for text in either if fitting[0][text] != fitting[-1][text])
-        raise ValueError(
-            f"The dates in {column!r}, such as {odd!r}, can be read in two ways. Pass --date-order day-first or "
-            "--date-order month-first."
-        )
-    if order is None and _may_start_with_year(fitting[0]):
-        raise ValueError(
-            f"The dates in {column!r}, such as {min(either)!r}, may start with the year. Write it with four digits."
-        )
-    return fitting[0]
+    if "year-first" in fitting and len(fitting) > 1:
+        others = min(_span(own.values()) for name, own in fitting.items() if name != "year-first")
+        is_future = max(fitting["year-first"].values()).year > date.today().year + 1
+        if is_future or "." in "".join(usable) or _span(fitting["year-first"].values()) > _CLOSER * others:
+            del fitting["year-first"]
+    first, *rest = fitting.values()
+    if odd_ones := [text for own in rest for text in either if own[text] != first[text]]:
+        raise ValueError(Notice("which_date_order", column=column, example=min(odd_ones), orders=" or ".join(fitting)))
+    return first
 
 
-def _may_start_with_year(days: dict[str, date]) -> bool:
-    """Whether dates such as 26-05-01 would then lie far closer together."""
-    matches = [match for text in days if (match := _SHORT_DATE.fullmatch(text))]
-    if len(matches) < max(len(days), 3) or any(int(match[3]) > 12 or int(match[4]) > 31 for match in matches):
-        return False
-    firsts, lasts = ({match[part] for match in matches} for part in (1, 4))
-    return len(lasts) >= 3 * len(firsts)
-
-
-def periods_for(days: Collection[date]) -> tuple[str, Callable[[date], str], list[str]]:
-    """The unit, what names a day's period, and the last periods in order. A few stray dates don't stretch the span."""
-    ordered = sorted(days)
-    strays = max(len(ordered) // 50, len(ordered) >= 10)
-    first, last = ordered[strays], ordered[-1 - strays]
-    span = (last - first).days
-    usable = list(_PERIODS)
-    if all(day.day == 1 for day in ordered):  # they name months or years
-        usable = usable[usable.index("year" if all(day.month == 1 for day in ordered) else "month") :]
-    unit = next(name for name in usable if span <= _PERIODS[name][0])
-    period = _PERIODS[unit][1]
-    between = (first + timedelta(step) for step in range(span))
-    return unit, period, sorted({*map(period, ordered), *map(period, between)})[-_MOST_PERIODS:]
+def _check_years(column: str, days: dict[str, date]) -> None:
+    """ "Jan-24" is a month, but "May-01" to "Jun-28" are days of a year that isn't given."""
+    short = {text: day for text, day in days.items() if [len(each) for each in _DIGITS.findall(text)] in ([1], [2])}
+    years = {day.year for day in short.values()}
+    if years and len(short) < 3 * len(years) and (len(years) > 3 or max(years) - min(years) > 3):
+        raise ValueError(f"The dates in {column!r}, such as {min(short)!r}, seem to have no year. Add it to them.")

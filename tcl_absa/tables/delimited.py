@@ -10,7 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from .encoding import detect_encoding, encoding_notes
+from ..notices import Notice
+from .encoding import detect_encoding, encoding_notes, open_text
 from .header import SEARCH_ROWS, Evidence, Header, find_header, is_blank, table_from_grid
 from .table import NumberedRow, Table
 
@@ -24,7 +25,7 @@ csv.field_size_limit(2**31 - 1)
 def _grid(
     path: Path, encoding: str, separator: str, quoted: bool = True, spaced: bool = False
 ) -> Iterator[NumberedRow]:
-    with path.open(encoding=encoding, newline="") as file:
+    with open_text(path, encoding, newline="") as file:
         quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
         reader = csv.reader(file, delimiter=separator, quoting=quoting, skipinitialspace=spaced, strict=True)
         number = 0
@@ -75,16 +76,13 @@ def _swallowed_rows(table: Table, separator: str) -> Iterator[str]:
     gaps = len(table.columns) - 1
     tight = re.compile(rf"{re.escape(separator)}(?! )")  # in prose, a space follows
     for number, cells in table.rows():
-        for cell in filter(None, cells):
+        for cell in (cell for cell in cells if cell and ("\n" in cell or "\r" in cell)):
             _, *lines = cell.splitlines()
             rows = sum(len(tight.findall(line)) >= gaps for line in lines[:-1]) + bool(
                 lines and tight.search(lines[-1])
             )
             if lines and (rows > 0.8 * len(lines) if gaps else len(lines) >= _MOST_LINES):
-                yield (
-                    f"Warning: {table.name}, row {number} has a quoted cell of {len(lines) + 1} lines, which look like "
-                    "rows. If a stray quote opens it, remove that quote, or those rows are lost."
-                )
+                yield Notice("swallowed_rows", file=table.name, row=number, lines=len(lines) + 1)
 
 
 def open_delimited(path: Path, header_names: Collection[str], named_encoding: str | None = None) -> Table:
@@ -100,7 +98,7 @@ def open_delimited(path: Path, header_names: Collection[str], named_encoding: st
     table = table_from_grid(str(path), partial(grid, spaced=is_spaced), header_names)
     table.notes += encoding_notes(path, encoding, named_encoding)
     if is_plain:
-        table.notes.append(f"{path}: its quotes don't enclose cells, so they were read as ordinary characters.")
+        table.note("its quotes don't enclose cells, so they were read as ordinary characters.")
     with suppress(ValueError):  # a broken row is named when it is read
         table.notes += islice(_swallowed_rows(table, separator), 5)
     return table

@@ -1,65 +1,59 @@
-"""A text file's encoding: UTF-8, or what `charset-normalizer` finds, or what the user names."""
+"""Bytes into text: in the encoding that the user names, or else the one that `chardet` finds."""
 
-import codecs
-import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
-UTF8 = "utf-8-sig"
-# Among all code pages, the library takes short Western files for Central European ones, and misreads their accents.
-_WIDE, _WESTERN = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"], ["cp1252"]
-_WORD_BEYOND_ASCII = re.compile(rb"[\xc0-\xff]{4}")  # without one, a few accents would pass for Cyrillic as well
+import chardet
 
+from ..notices import Notice
 
-def _first_bad_line(path: Path, encoding: str) -> int | None:
-    decoder, line = codecs.getincrementaldecoder(encoding)(), 1
-    with path.open("rb") as file:
-        try:
-            while chunk := file.read(1 << 20):
-                line += decoder.decode(chunk).count("\n")
-            decoder.decode(b"", final=True)
-        except UnicodeError as error:
-            return line + getattr(error, "object", b"")[: getattr(error, "start", 0)].count(b"\n")
-    return None
-
-
-def _has_utf8_accents(path: Path) -> bool:
-    """Then its other bytes are a mistake, not another encoding."""
-    with path.open("rb") as file:
-        return any(not line.isascii() and "\ufffd" not in line.decode(errors="replace") for line in file)
+# Among all code pages, a short Western file passes for a Central European one, and its accents are misread.
+_CANDIDATES = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251")
+_EXAMINED_BYTES = 100_000_000
 
 
 def detect_encoding(path: Path, named: str | None = None) -> str:
-    """Checked against the whole file. Valid UTF-8 is not put to the library, which misreads some that has emoji."""
+    if named:
+        try:
+            return "utf-8-sig" if "é".encode(named, "replace") == "é".encode() else named
+        except LookupError as error:
+            raise ValueError(Notice("no_such_encoding", encoding=named)) from error
     with path.open("rb") as file:
-        head = file.read(4096)
-    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1", b"\x1f\x8b", b"%PDF")):
-        raise ValueError(f"{path} is not a text file. If it is a workbook or Parquet, give it that suffix.")
-    try:
-        encoding = UTF8 if named is None or "é".encode(named, "replace") == "é".encode() else named
-    except LookupError as error:
-        raise ValueError(f"{named!r} is no text encoding. --encoding takes names such as cp1250 or gbk.") from error
-    line, is_wide = _first_bad_line(path, encoding), named is None and head.count(0) > len(head) // 8
-    is_wide = is_wide or (named is None and head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)))
-    if line is None and not is_wide:
-        return encoding
-    from charset_normalizer import from_path
+        head = file.read(_EXAMINED_BYTES)
+    return chardet.detect(head, max_bytes=_EXAMINED_BYTES, include_encodings=_CANDIDATES)["encoding"] or "utf-8"
 
-    is_other = named is None and (is_wide or not _has_utf8_accents(path))
-    candidates = _WIDE if is_wide else _WESTERN + ["cp1251"] * bool(_WORD_BEYOND_ASCII.search(path.read_bytes()))
-    if is_other and (best := from_path(path, threshold=1, cp_isolation=candidates, preemptive_behaviour=False).best()):
-        return best.encoding
-    raise ValueError(
-        f"{path}, line {line or 1}: these bytes are not {named or 'UTF-8'} text. Save the file as UTF-8, or name its "
-        "encoding with --encoding."
-    )
+
+@contextmanager
+def open_text(path: Path, encoding: str, newline: str | None = None) -> Iterator[TextIO]:
+    try:
+        with path.open(encoding=encoding, newline=newline) as file:
+            yield file
+    except UnicodeError as error:
+        raise _bad_bytes(path, encoding) from error
+
+
+def _bad_bytes(path: Path, encoding: str) -> ValueError:
+    text = path.read_bytes().decode(encoding, "replace")
+    if "\0" in text or "\x03\x04" in text:
+        return ValueError(f"{path} is not a text file. If it is a workbook or Parquet, give it that suffix.")
+    line = text.count("\n", 0, text.find("\ufffd")) + 1
+    return ValueError(Notice("bad_bytes", file=path, line=line, encoding=encoding.upper().removesuffix("-SIG")))
 
 
 def encoding_notes(path: Path, encoding: str, named: str | None) -> list[str]:
-    if named or encoding.startswith("utf"):
+    """A file that mixes UTF-8 with a code page is refused, since either reading would garble some of it."""
+    if named or encoding.lower().startswith("utf"):
         return []
-    return [f"{path} is not UTF-8, so it was read as {encoding.replace('cp', 'Windows-')}. --encoding names another."]
+    with path.open("rb") as file:
+        if any(not line.isascii() and "\ufffd" not in line.decode(errors="replace") for line in file):
+            raise _bad_bytes(path, "utf-8")
+    return [Notice("other_encoding", file=path, encoding=encoding)]
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
+def read_text(path: Path, named: str | None = None) -> str:
     """The whole file, with every kind of line end as "\\n"."""
-    return path.read_text(encoding=detect_encoding(path, encoding))
+    encoding_notes(path, encoding := detect_encoding(path, named), named)
+    with open_text(path, encoding) as file:
+        return file.read()

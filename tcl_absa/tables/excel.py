@@ -9,14 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..notices import Notice
 from .header import Evidence, find_header, is_blank, table_from_grid
 from .table import NumberedRow, Table
 
 Grid = Callable[[], Iterator[NumberedRow]]
 
 _FORMAT_ROWS = 200
-_ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")  # how a workbook spells control characters, and halves of emoji
-_ROW, _FILLED = re.compile(rb"<(?:\w+:)?row\b[^>]*?\br=.(\d+)"), re.compile(rb"<(?:\w+:)?(?:v|is|f)[ >]")
+_BLANK_ROWS = 200  # beyond the last stored value, this many end a sheet
 
 
 @contextmanager
@@ -41,32 +41,39 @@ def _workbook(path: Path, *, computed: bool) -> Iterator[Any]:
             yield book
 
 
-def _last_row(sheet: Any) -> int | None:
-    """No value lies below it. Parsing a million rows that have only a style would take minutes."""
-    last = row = 0
-    tail = b""
-    with sheet._get_source() as xml:
-        while chunk := xml.read(1 << 16):
-            text, tail = tail + chunk, chunk[-512:]
-            row = int((_ROW.findall(text) or [row])[-1])
-            last = row if _FILLED.search(text) else last
-    return max(last, 1) if row else None
+def sheet_heights(path: Path) -> dict[str, int]:
+    """The row of each sheet's last stored value. Parsing a million rows that have only a style would take minutes."""
+    from python_calamine import CalamineWorkbook
+
+    with _readable(path), CalamineWorkbook.from_path(str(path)) as book:
+        return {name: (book.get_sheet_by_name(name).end or (-1, 0))[0] + 1 for name in book.sheet_names}
+
+
+def _rows(sheet: Any, last: int) -> Iterator[tuple[int, Any]]:
+    """A formula with no stored result may lie below `last`."""
+    for number, cells in enumerate(sheet.iter_rows(), 1):
+        if number > last and any(cell.value is not None for cell in cells):
+            last = number
+        if number > last + _BLANK_ROWS:
+            return
+        yield number, cells
 
 
 def _value(cell: Any) -> Any:
     value = cell.value
     if isinstance(value, str):
-        units = _ESCAPED.sub(lambda match: chr(int(match[1], 16)), value)
-        return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        from openpyxl.utils.escape import unescape  # of control characters, and of halves of emoji
+
+        return str(unescape(value)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if type(value) is int and re.fullmatch("00+", cell.number_format or ""):  # an id that shows as 00123
         return str(value).zfill(len(cell.number_format))
     return getattr(value, "text", value)  # an array formula
 
 
-def _grid(path: Path, sheet: str, last: int | None) -> Iterator[NumberedRow]:
+def _grid(path: Path, sheet: str, last: int) -> Iterator[NumberedRow]:
     with _workbook(path, computed=False) as typed, _workbook(path, computed=True) as computed:
         results = enumerate(computed[sheet].iter_rows(), 1)
-        for number, cells in enumerate(typed[sheet].iter_rows(max_row=last), 1):
+        for number, cells in _rows(typed[sheet], last):
             if any(cell.data_type == "f" for cell in cells):
                 # A formula gives its stored result. One that has none is most often text that starts with "=".
                 stored = next(row for at, row in results if at == number)
@@ -75,9 +82,9 @@ def _grid(path: Path, sheet: str, last: int | None) -> Iterator[NumberedRow]:
             yield number, [_value(cell) for cell in cells]
 
 
-def _struck(path: Path, sheet: str, last: int | None) -> set[tuple[int, int]]:
+def _struck(path: Path, sheet: str, last: int) -> set[tuple[int, int]]:
     with _workbook(path, computed=False) as book:
-        rows = enumerate(book[sheet].iter_rows(max_row=last), 1)
+        rows = _rows(book[sheet], last)
         return {(n, at) for n, cells in rows for at, cell in enumerate(cells) if cell.font and cell.font.strike}
 
 
@@ -96,7 +103,7 @@ def _choose_sheet(
     if len(filled) > 1:
         with_text = [name for name in filled if find_header(grids[name](), header_names).evidence != Evidence.NONE]
         if len(with_text) != 1:
-            raise ValueError(f"{path} has data on several sheets: {', '.join(filled)}. Choose one with --sheet.")
+            raise ValueError(Notice("which_sheet", file=path, sheets=", ".join(filled)))
         return with_text[0]
     return filled[0]
 
@@ -106,13 +113,15 @@ def _sheet_table(
 ) -> tuple[str, Table]:
     chosen = _choose_sheet(path, grids, hidden, header_names, sheet)
     table = table_from_grid(str(path), grids[chosen], header_names)
-    table.notes += [f"{path}: reading the sheet {chosen!r}."] if sheet is None and len(grids) > 1 else []
+    if sheet is None and len(grids) > 1:
+        table.note(f"reading the sheet {chosen!r}.")
     return chosen, table
 
 
 def open_excel(path: Path, header_names: Collection[str], sheet: str | None) -> Table:
+    heights = sheet_heights(path)
     with _workbook(path, computed=False) as book:
-        lasts = {each.title: _last_row(each) for each in book.worksheets}
+        lasts = {each.title: heights[each.title] for each in book.worksheets}
         hidden = [each.title for each in book.worksheets if each.sheet_state != "visible"]
     grids = {name: partial(_grid, path, name, last) for name, last in lasts.items()}
     sheet, table = _sheet_table(path, grids, hidden, header_names, sheet)

@@ -27,7 +27,7 @@ class Header(NamedTuple):
 
 
 def is_blank(cells: Sequence[Any]) -> bool:
-    return not any(cell_text(cell).strip() for cell in cells)
+    return not any(map(str.strip, map(cell_text, cells)))
 
 
 def _width(cells: Sequence[str]) -> int:
@@ -99,11 +99,9 @@ def table_from_grid(name: str, grid: Callable[[], Iterator[NumberedRow]], header
     header = find_header(grid(), header_names)
     width = len(header.names)
     titles = sum(not is_blank(cells) for _, cells in islice(grid(), max(header.number - 1, 0)))
-    notes = [f"{name}: the header is row {header.number}; {titles} rows above it were left out."] if titles else []
     # Qualtrics writes two more rows under the header: the questions, and then their ids.
     under = islice(grid(), header.number, header.number + 2)
     last = max((n for n, cells in under if any(cell_text(c).startswith('{"ImportId"') for c in cells)), default=0)
-    notes += [f"{name}: the survey's header goes on to row {last}, so the reviews start below it."] if last else []
 
     def rows() -> Iterator[NumberedRow]:
         blanks: list[int] = []  # since the last row with a value
@@ -123,7 +121,12 @@ def table_from_grid(name: str, grid: Callable[[], Iterator[NumberedRow]], header
                 skipped += len(blanks)
             blanks.clear()
             yield number, [*cells[:width], *[None] * (width - len(cells))]
-        if skipped and (note := f"{name}: {skipped:,} wholly empty rows were left out.") not in notes:
-            notes.append(note)
+        if skipped:
+            table.note(f"{skipped:,} wholly empty rows were left out.")
 
-    return Table(name, header.names, rows, notes)
+    table = Table(name, header.names, rows)
+    if titles:
+        table.note(f"the header is row {header.number}; {titles} rows above it were left out.")
+    if last:
+        table.note(f"the survey's header goes on to row {last}, so the reviews start below it.")
+    return table

@@ -6,9 +6,9 @@ from typing import Any
 
 from modeling_tcl.spans import CharSpan, is_same_term
 
-from .table import SAMPLE_ROWS, Table, cell_text, whole_number
+from ..notices import Notice
+from .table import SAMPLE_ROWS, Table, cell_text, is_missing, whole_number
 
-_ABSENT = ("", "n/a", "na", "#n/a", "nan", "null", "none", "-")
 # What is taken from the start and the end, and the note for it.
 _COUNTINGS = {(0, 0): "", (1, 1): "count from 1", (1, 0): "count from 1 and include their end"}
 
@@ -22,7 +22,7 @@ class Offsets:
     def of(self, number: int, cells: list[Any]) -> CharSpan | None:
         """The row's span, counted from 0 and half-open; None if it gives none."""
         typed = [cell_text(cells[at]).strip() for at in self.columns]
-        if all(cell.lower() in _ABSENT for cell in typed):
+        if all(map(is_missing, typed)):
             return None
         values = list(map(whole_number, typed))
         for at, cell, value in zip(self.columns, typed, values, strict=True):
@@ -45,10 +45,10 @@ def find_offsets(
         if index is None or chosen:
             return index
         typed = (cell_text(cells[index]).strip() for _, cells in table.rows())
-        values = list(islice((cell for cell in typed if cell.lower() not in _ABSENT), SAMPLE_ROWS))
+        values = list(islice((cell for cell in typed if not is_missing(cell)), SAMPLE_ROWS))
         if not values or any(whole_number(value.removeprefix("-")) is not None for value in values):
             return index
-        table.notes.append(f"{table.name}: the column {table.columns[index]!r} holds no offsets, and is not used.")
+        table.note(f"the column {table.columns[index]!r} holds no offsets, and is not used.")
         return None
 
     first, last = find("start", start), find("end", end)
@@ -67,5 +67,5 @@ def find_offsets(
 
         offsets.shift = next(filter(fits, _COUNTINGS), (0, 0))
         if any(offsets.shift):
-            table.notes.append(f"{table.name}: the offsets {_COUNTINGS[offsets.shift]}, and were read so.")
+            table.note(f"the offsets {_COUNTINGS[offsets.shift]}, and were read so.")
     return offsets

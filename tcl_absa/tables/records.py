@@ -8,7 +8,7 @@ from typing import Any
 from modeling_tcl.spans import encodable
 
 from .delimited import has_header, open_delimited
-from .encoding import detect_encoding, encoding_notes, read_text
+from .encoding import detect_encoding, encoding_notes, open_text, read_text
 from .table import NumberedRow, Table
 
 MAX_JSON_MB = 200  # it is read whole; JSON Lines has no limit
@@ -93,7 +93,7 @@ def open_json_lines(path: Path, named_encoding: str | None) -> Table:
     encoding = detect_encoding(path, named_encoding)
 
     def objects() -> Iterator[tuple[int, Any]]:
-        with path.open(encoding=encoding) as file:
+        with open_text(path, encoding) as file:
             for number, line in enumerate(file, 1):
                 if line.strip():
                     yield number, parse_json(line.rstrip("\n"), path, number)
@@ -128,7 +128,7 @@ def open_lines(path: Path, header_names: Collection[str], named_encoding: str | 
         return open_delimited(path, header_names, named_encoding)
 
     def rows() -> Iterator[NumberedRow]:
-        with path.open(encoding=encoding) as file:
+        with open_text(path, encoding) as file:
             held: list[NumberedRow] = []  # blank lines count only if a text follows
             for number, line in enumerate(file, 1):
                 held.append((number, [line.rstrip("\n")]))

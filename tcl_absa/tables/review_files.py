@@ -1,76 +1,104 @@
-"""A file of reviews as a stream of requests."""
+"""A file of reviews: which of its columns are read, and what is to be judged in each row."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from modeling_tcl.labels import checked_number
 from modeling_tcl.reviews import Request, Topics
-from modeling_tcl.spans import CharSpan, Markers, find_mentions, is_same_term, nth_mention
+from modeling_tcl.spans import CharSpan, Markers, encodable, find_mentions, is_same_term, nth_mention
 
+from ..notices import Notice, listing
 from . import open_table
 from .offsets import find_offsets
-from .table import SAMPLE_ROWS, SYNONYMS, cell_text, column_key
+from .roles import heading_of, id_column, text_columns
+from .table import SAMPLE_ROWS, SYNONYMS, Table, cell_text, column_key
 
-_LEAST_MENTIONED = 0.1  # the share of an aspect column's cells that their texts must hold
+# The share of an aspect column's cells that their texts must hold, under the name `aspect` and under another.
+_LEAST_MENTIONED, _LEAST_UNDER_A_SYNONYM = 0.1, 0.6
 _ROWS_TO_DOUBT_ITS_NAME = 20
+HEADER_NAMES = (*SYNONYMS["text"], "pros", "cons")
 
 
 @dataclass(frozen=True)
 class InputChoice:
+    """A column that is not named is found. As an id column, "" means none."""
+
     path: Path
     sheet: str | None = None
-    text_column: str | None = None
+    text_columns: Sequence[str] = ()
     aspect_column: str | None = None
-    topics: Topics | None = None
+    terms: Topics | None = None
     find_aspects: bool = False  # even if the file has an aspect column
     limit: int | None = None
     encoding: str | None = None
+    id_column: str | None = None
+
+    def open(self) -> Table:
+        names = self.text_columns or HEADER_NAMES
+        return open_table(self.path, header_names=names, sheet=self.sheet, encoding=self.encoding)
 
 
 class ReviewFile:
-    def __init__(self, choice: InputChoice, *, can_find: bool) -> None:
-        self.choice, self.can_find = choice, can_find
-        names = [choice.text_column] if choice.text_column else SYNONYMS["text"]
-        self.table = table = open_table(choice.path, header_names=names, sheet=choice.sheet, encoding=choice.encoding)
-        self.text = table.require("text", choice.text_column)
-        table.notes.append(f"Reading the texts in the column {table.columns[self.text]!r}.")
-        self.aspect = self._aspect_column() if choice.topics is None and not choice.find_aspects else None
+    def __init__(self, choice: InputChoice, table: Table | None = None) -> None:
+        self.choice, self.table = choice, table or choice.open()
+        table = self.table
+        self.texts = list(dict.fromkeys(table.require("text", name) for name in choice.text_columns))
+        self.id = table.find("id", choice.id_column) if choice.id_column else None
+        self._sample = sample = table.sample()
+        if not sample:
+            raise ValueError(f"{table.name} has no rows below its header.")
+        aspect = table.find("aspect", choice.aspect_column) if choice.aspect_column else table.named("aspect")
+        others = replace(table, columns=["" if at == aspect else name for at, name in enumerate(table.columns)])
+        self.texts = self.texts or text_columns(others, sample)
+        self.aspect = self._aspect_column() if choice.terms is None and not choice.find_aspects else None
+        if choice.id_column is None:
+            self.id = id_column(table.columns, sample, self.texts)
+        names = [table.columns[at] for at in self.texts]
+        table.notes.append(Notice("text_columns", plural="s" if names[1:] else "", columns=listing(names)))
         self.offsets = self.ordinal = None
         if self.aspect is not None:
-            self.offsets, self.ordinal = find_offsets(table, self.text, self.aspect), table.find("ordinal")
-            table.notes.append(
-                f"Judging the aspects in the column {table.columns[self.aspect]!r}; --find-aspects ignores it."
-            )
+            self.offsets, self.ordinal = find_offsets(table, self.texts[0], self.aspect), table.find("ordinal")
+            table.notes.append(Notice("aspect_column", column=table.columns[self.aspect]))
 
     def _aspect_column(self) -> int | None:
-        """A `target` may hold the names of branches."""
+        """A `target` may hold the names of branches. With an aspect column, only the text that it is about is read."""
         table = self.table
-        if (index := table.find("aspect", self.choice.aspect_column)) is None or self.choice.aspect_column:
+        if (index := table.find("aspect", self.choice.aspect_column)) is None:
+            return None
+        rows = [row for row in self._sample if row[index] and any(row[at] for at in self.texts)][:SAMPLE_ROWS]
+        texts = [at for at in self.texts if at != index] or self.texts
+        found = {at: sum(bool(find_mentions(row[at], row[index])) for row in rows) for at in texts}
+        text, is_named = max(found, key=found.__getitem__), column_key(table.columns[index]) == "aspect"
+        is_trusted = self.choice.aspect_column or (is_named and len(rows) < _ROWS_TO_DOUBT_ITS_NAME)
+        if is_trusted or found[text] >= (_LEAST_MENTIONED if is_named else _LEAST_UNDER_A_SYNONYM) * len(rows):
+            self.texts = self.texts if self.choice.text_columns else [text]
             return index
-        pairs = ((cell_text(cells[self.text]), cell_text(cells[index]).strip()) for _, cells in table.rows())
-        found = [bool(find_mentions(text, term)) for text, term in islice(filter(all, pairs), SAMPLE_ROWS)]
-        is_trusted = column_key(table.columns[index]) == "aspect" and len(found) < _ROWS_TO_DOUBT_ITS_NAME
-        if is_trusted or sum(found) >= _LEAST_MENTIONED * len(found):
-            return index
-        table.notes.append(
-            f"The values of {table.columns[index]!r} are hardly ever in the texts, so it is not taken for the aspect "
-            "column. --aspect-column says otherwise."
-        )
+        table.notes.append(Notice("no_aspect_column", column=table.columns[index]))
         return None
 
-    def __iter__(self) -> Iterator[tuple[int, list[Any], Request]]:
-        """Each row's number, its cells and what to judge in it."""
-        for number, cells in islice(self.table.rows(), self.choice.limit):
-            text = self.table.text_of(number, cells[self.text])
-            if self.aspect is None:
-                yield number, cells, Request(text, self.choice.topics)
-            elif aspect := cell_text(cells[self.aspect]).strip():
-                yield number, cells, Request(text, {aspect: [aspect]}, self._span(number, cells, text, aspect))
-            else:
-                yield number, cells, Request(text, None if self.can_find else {})
+    @property
+    def mention_columns(self) -> set[int]:
+        """In a file with a row for each aspect, those that differ among the rows of one review."""
+        if self.aspect is None:
+            return set()
+        labels = {column_key(name) for name in (*SYNONYMS["label"], "category")}
+        own = {self.aspect, self.ordinal, *(self.offsets.columns if self.offsets else ())}
+        return {at for at, name in enumerate(self.table.columns) if at in own or column_key(name) in labels}
+
+    def __iter__(self) -> Iterator[tuple[int, list[Any], list[Request]]]:
+        """Each row's number, its cells, and what to judge in each of its texts."""
+        table, terms = self.table, self.choice.terms
+        headings = {at: heading_of(table.columns[at]) for at in self.texts}
+        for number, cells in islice(table.rows(), self.choice.limit):
+            aspect, requests = "" if self.aspect is None else cell_text(cells[self.aspect]).strip(), []
+            for at, heading in headings.items():
+                text = encodable(table.text_of(number, cells[at]))
+                span = self._span(number, cells, text, aspect) if aspect else None
+                requests.append(Request(text, {aspect: [aspect]} if aspect else terms, span, heading))
+            yield number, cells, requests
 
     def _span(self, number: int, cells: list[Any], text: str, aspect: str) -> CharSpan | None:
         where = f"{self.table.name}, row {number}"

@@ -10,9 +10,11 @@ from functools import reduce
 from itertools import islice
 from typing import Any
 
+from ..notices import Notice, listing
+
 NumberedRow = tuple[int, list[Any]]
 
-SAMPLE_ROWS = 200  # by which a column is judged
+SAMPLE_ROWS = 1000  # by which a column is judged
 SYNONYMS = {
     "text": (
         "text",
@@ -34,8 +36,7 @@ SYNONYMS = {
 }
 # Spreadsheets run a CSV cell that starts like this, so it is written with an apostrophe in front.
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
-_WORD, _PROSE = re.compile(r"[^\W\d_]"), re.compile(r"[^\W\d_]\S*\s+\S*[^\W\d_]")
-_NO_WORDS = ("true", "false", "yes", "no", "y", "n")
+_MISSING = frozenset(("", "n/a", "na", "#n/a", "nan", "null", "none", "-"))
 _PLAIN_NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?")
 
 
@@ -53,6 +54,11 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s_\-\ufeff\u200b]+", "", name).casefold()
 
 
+def is_missing(text: str) -> bool:
+    """Whether a cell that should hold a value says that it has none."""
+    return text.lower() in _MISSING
+
+
 def whole_number(text: str) -> int | None:
     match = re.fullmatch(r"\+?(\d+)(?:[.,]0*)?", text.strip())
     return int(match[1]) if match else None
@@ -60,6 +66,8 @@ def whole_number(text: str) -> int | None:
 
 def cell_text(value: Any) -> str:
     """A cell as its user sees it. Only a truly missing value is empty: the word "nan" is a word."""
+    if type(value) is str:
+        return value
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
@@ -84,10 +92,14 @@ class Table:
     name: str
     columns: list[str]
     rows: Callable[[], Iterator[NumberedRow]]
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # notices
     schema: Any = None
     number_formats: dict[int, str] = field(default_factory=dict)
     struck: Callable[[], set[tuple[int, int]]] = set
+
+    def note(self, words: str) -> None:
+        if (notice := Notice("note", words=f"{self.name}: {words}")) not in self.notes:
+            self.notes.append(notice)
 
     def named(self, name: str) -> int | None:
         """The column with this name, if there is one."""
@@ -103,40 +115,20 @@ class Table:
             index = self.named(chosen)
             index = self._nested(chosen) if index is None else index
             if index is None:
-                raise ValueError(f"{self.name} has no column {chosen!r}. Its columns are {self._listing()}.")
+                raise ValueError(f"{self.name} has no column {chosen!r}. Its columns are {listing(self.columns)}.")
             return index
-        if role != "text" and (index := self.named(role)) is not None:
+        if (index := self.named(role)) is not None:
             return index
         found = [index for name in SYNONYMS[role] if (index := self.named(name)) is not None]
-        if role == "text" and found:
-            found = self._with_words(found)
         if len(found) > 1:
             names = " or ".join(repr(self.columns[index]) for index in found)
             remedy = f"Choose with --{role}-column" if role != "ordinal" else "Rename one"
             raise ValueError(f"{self.name}: the {role} could be in {names}. {remedy}.")
         return found[0] if found else None
 
-    def _with_words(self, named: list[int]) -> list[int]:
-        """Of the columns with a text's name, those that hold words. If none does, the columns of prose."""
-        sample = [cells for _, cells in islice(self.rows(), SAMPLE_ROWS)]
-        filled = [
-            [text for cells in sample if (text := cell_text(cells[at]).strip())] for at in range(len(self.columns))
-        ]
-        worded = [
-            at for at in named if any(_WORD.search(text) and text.lower() not in _NO_WORDS for text in filled[at])
-        ]
-        if worded:
-            return [at for at in worded if column_key(self.columns[at]) == "text"] or worded
-        if not any(filled[at] for at in named) and (len(sample) == SAMPLE_ROWS or len(self.columns) == 1 or not sample):
-            return named  # its texts may come later
-        prose = [at for at, texts in enumerate(filled) if 2 * sum(map(bool, map(_PROSE.search, texts))) > len(texts)]
-        if not (prose := [at for at in prose if self.columns[at]]):
-            raise ValueError(
-                f"{self.name}: the column {self.columns[named[0]]!r} holds no words. "
-                f"Its columns are {self._listing()}. Name the one with the reviews with --text-column."
-            )
-        self.notes.append(f"{self.name}: the column {self.columns[named[0]]!r} holds no words, so it is not the text.")
-        return prose
+    def sample(self) -> list[list[str]]:
+        """The first rows, as their user sees them."""
+        return [[cell_text(cell).strip() for cell in cells] for _, cells in islice(self.rows(), SAMPLE_ROWS)]
 
     def _nested(self, path: str) -> int | None:
         """`dates.published` becomes a column of its own, at the end, if the cells of `dates` have that key."""
@@ -157,7 +149,7 @@ class Table:
         index = self.find(role, chosen)
         if index is None:
             raise ValueError(
-                f"{self.name} has no {role} column ({', '.join(SYNONYMS[role])}). Its columns are {self._listing()}. "
+                f"{self.name} has no {role} column ({', '.join(SYNONYMS[role])}). Its columns are {listing(self.columns)}. "
                 f"Name one with --{role}-column or, if the file has no header row, add one."
             )
         return index
@@ -166,6 +158,3 @@ class Table:
         if isinstance(cell, list | dict):
             raise ValueError(f"{self.name}, row {number}: the text must be a string, not a {type(cell).__name__}.")
         return cell_text(cell)
-
-    def _listing(self) -> str:
-        return ", ".join(repr(column[:40]) for column in self.columns) or "none"

@@ -3,10 +3,12 @@
 import hashlib
 import json
 import shutil
+import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
+from heapq import nsmallest
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,7 @@ from modeling_tcl.checksums import file_sha256
 from ..checkpoints.cache import cache_root, find_encoder, make_once
 from ..checkpoints.records import read_json
 from ..console import say
+from ..prediction import languages
 from ..processes import core_count
 from ..runtime import bert_graph
 from ..runtime.folder import damaged_file
@@ -32,6 +35,7 @@ PACKED = Path(__file__).with_name("encoders")
 ABOUT_FILE, WEIGHTS_FILE, _CHECKSUMS_FILE = "about.json", "weights.safetensors", "checksums.json"
 _NAMES_FILE = "names.safetensors"
 _CHUNK_READINGS, _BATCH_PIECES = 8192, 768
+_SAMPLED_TEXTS, _OTHER_LANGUAGES = 300, 0.05
 
 
 def open_tokenizer(folder: Path) -> Tokenizer:
@@ -108,6 +112,19 @@ class TopicEncoder:
 def topic_encoder(name: str = ENGLISH) -> TopicEncoder:
     made_from = (PACKED / name / ABOUT_FILE).read_bytes() + Path(bert_graph.__file__).read_bytes()
     return _open(PACKED / name, cache_root() / "models" / hashlib.sha256(made_from).hexdigest()[:12] / name)
+
+
+def encoder_name(texts: Iterable[str], topics: Iterable[str] = ()) -> str:
+    """The multilingual one, if a twentieth of the texts or the topics' names are not in English."""
+    count_pieces = topic_encoder(ENGLISH).count_pieces
+
+    def share(sample: list[str]) -> float:
+        others = sum(languages.language_of(text, count_pieces) != languages.ENGLISH for text in sample)
+        return others / max(len(sample), 1)
+
+    written = (text for text in texts if text.strip())
+    sample = nsmallest(_SAMPLED_TEXTS, written, key=lambda text: zlib.crc32(text.encode(errors="replace")))
+    return MULTILINGUAL if share(sample) >= _OTHER_LANGUAGES or share([", ".join(topics)]) > 0 else ENGLISH
 
 
 def _is_whole(folder: Path) -> bool:

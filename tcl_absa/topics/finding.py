@@ -2,18 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ..prediction.word_forms import singular, spelling_key
 from .encoder import TopicEncoder
 from .lists import GENERAL, OVERALL
-from .mentions import Mentions
 from .readings import Reading, stems
 from .sorting import LEAST_CLOSENESS
 
 MOST_TOPICS, _ENOUGH_TOPICS = 20, 8
-_SAMPLE, _MOST_ASPECTS, _LEAST_USES, _LONGEST_NAME = 12_000, 150, 3, 30
+SAMPLE, _MOST_ASPECTS, _LEAST_USES, _LONGEST_NAME = 12_000, 150, 3, 30
 _COMPLAINTS_SHARE = 0.65  # of the weight, however few they are
 _LEAST_GAIN = 0.01  # of what all chosen topics give, once there are enough
 _TWINS, _VERDICT_MARGIN = 0.55, 0.05  # cosines
@@ -22,13 +22,22 @@ _SUBJECT_SHARE, _MENTIONS_FOR_A_SHARE = 0.06, 200
 _SUBJECT_VERDICTS = 0.3  # the share of an aspect's mentions that are verdicts on the whole, if it is the thing reviewed
 
 
-def _aspects(mentions: Mentions, size: int) -> dict[str, list[int]]:
+class Sample(NamedTuple):
+    """Distinct mentions, in an order that doesn't depend on the file's."""
+
+    readings: list[Reading]
+    vectors: np.ndarray
+    uses: np.ndarray
+    is_complaint: np.ndarray  # or a request
+
+
+def _aspects(mentions: Sample) -> dict[str, list[int]]:
     """The commonest aspects that a topics file can hold, with the places of their mentions."""
     places = defaultdict(list)
-    for at, reading in enumerate(mentions.readings[:size]):
+    for at, reading in enumerate(mentions.readings):
         if reading.aspect:
             places[spelling_key(reading.text[slice(*reading.aspect)])].append(at)
-    uses = {word: mentions.counts[own].sum() for word, own in places.items()}
+    uses = {word: mentions.uses[own].sum() for word, own in places.items()}
     usable = (word for word in uses if word[:1].isalpha() and len(word) <= _LONGEST_NAME and ":" not in word)
     ranked = sorted((word for word in usable if uses[word] >= _LEAST_USES), key=lambda word: (-uses[word], word))
     return {word: places[word] for word in ranked[:_MOST_ASPECTS]}
@@ -57,16 +66,16 @@ def _subjects(
     }
 
 
-def find_topics(mentions: Mentions, encoder: TopicEncoder) -> list[str]:
+def find_topics(mentions: Sample, encoder: TopicEncoder) -> list[str]:
     """Names are taken one by one, each the one that brings the mentions closest, until another would add little.
 
     They come from the headings that the encoder was taught, and from the reviews' own aspects.
     """
-    readings, vectors = mentions.readings[:_SAMPLE], mentions.vectors[:_SAMPLE].astype(np.float32)
+    readings, vectors = mentions.readings, mentions.vectors.astype(np.float32)
     if not readings:
         return []
-    aspects, taught = _aspects(mentions, _SAMPLE), encoder.headings
-    weights = _weights(mentions.counts[:_SAMPLE], mentions.is_complaint[:_SAMPLE])
+    aspects, taught = _aspects(mentions), encoder.headings
+    weights = _weights(mentions.uses, mentions.is_complaint)
     own_words = [word for word in aspects if word not in taught and word not in GENERAL]
     names = [OVERALL, *taught, *own_words]
     named = np.concatenate([encoder.names([OVERALL]), encoder.heading_vectors, encoder.names(own_words)])

@@ -13,17 +13,16 @@ from modeling_tcl.spans import UNSPACED, without_stray_marks
 from .encoder import TopicEncoder, unit
 from .readings import Reading, stems
 
-_CLUSTERED = 2500  # of a topic's mentions. The others join the nearest group
+CLUSTERED = 2500  # of a topic's mentions. The others join the nearest group
 _DISTANCE, _LEAST_CLOSENESS, _LEAST_MENTIONS = 0.45, 0.6, 2
 _CANDIDATES, _MOST_WORDS, _WORD_COST, _USE_GAIN = 8, 8, 0.012, 0.02
 _MENTIONS_FOR_A_TAUGHT_NAME, _LEAST_FOR_A_NAME, _TAUGHT_GAIN = 3, 0.7, 0.08
-_CHUNK = 8192
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
 
 
 class Issue(NamedTuple):
     name: str
-    centre: list[float]  # of its mentions, as `TopicEncoder.as_issues` gives them
+    centre: np.ndarray  # of its mentions, as `TopicEncoder.as_issues` gives them
 
 
 def find_issues(
@@ -33,7 +32,7 @@ def find_issues(
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
 
-    points = encoder.as_issues(vectors[:_CLUSTERED])
+    points = encoder.as_issues(vectors)
     labels = np.ones(len(points))
     if len(points) > 1:
         distances = squareform(np.maximum(1 - points @ points.T, 0), checks=False)
@@ -55,7 +54,7 @@ def find_issues(
         if len(members) >= _MENTIONS_FOR_A_TAUGHT_NAME:
             merits |= _taught_names([readings[at] for at in members], centre, encoder)
         if name := max(merits, key=merits.__getitem__, default=""):
-            issues.setdefault(name, Issue(name, centre.tolist()))
+            issues.setdefault(name, Issue(name, centre))
     return list(issues.values())
 
 
@@ -94,13 +93,7 @@ def _phrases(readings: Sequence[Reading], closeness: np.ndarray) -> dict[str, in
     return {phrase: uses[phrase] for phrase in (*short[: min(count, 40)], *sorted(short, key=lambda p: -uses[p])[:4])}
 
 
-def nearest_issues(vectors: np.ndarray, issues: Sequence[Issue], encoder: TopicEncoder) -> list[str]:
-    """For each mention, its issue's name; "" if none is near."""
-    if not issues:
-        return [""] * len(vectors)
-    centres, names = np.array([issue.centre for issue in issues], dtype=np.float32), []
-    for first in range(0, len(vectors), _CHUNK):
-        closeness = encoder.as_issues(vectors[first : first + _CHUNK]) @ centres.T
-        best = zip(closeness.argmax(axis=1), closeness.max(axis=1), strict=True)
-        names += [issues[at].name if own >= _LEAST_CLOSENESS else "" for at, own in best]
-    return names
+def nearest_issues(vectors: np.ndarray, centres: np.ndarray, encoder: TopicEncoder) -> np.ndarray:
+    """For each mention, its issue's place among the centres; -1 if none is near."""
+    closeness = encoder.as_issues(vectors) @ centres.T
+    return np.where(closeness.max(axis=1) >= _LEAST_CLOSENESS, closeness.argmax(axis=1), -1)

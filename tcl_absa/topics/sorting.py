@@ -20,6 +20,7 @@ _PART_HANDICAP, _IN_CLAUSE, _IN_MENTION, _IS_ASPECT = 0.05, 0.15, 0.3, 2.0
 _PARTS = re.compile(r"\s+(?:and|or)\s+|\s*[&/,+]\s*", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"[,;:.!?()\n\u3001\u3002\uff0c]")
 _LONGEST_TERM = 6
+_ALIKE = 0.9  # the cosine from which a mention follows one that the user has moved
 _CHUNK = 4096
 
 
@@ -89,6 +90,14 @@ class TopicSorter:
         runs = (words[at : at + size] for at in range(len(words)) for size in range(1, _LONGEST_TERM + 1))
         found = ((run, self._terms.get(tuple(word for word, _ in run))) for run in runs)
         return [((run[0][1][0], run[-1][1][1]), topic) for run, topic in found if topic is not None]
+
+
+def followed_moves(vectors: np.ndarray, topics: np.ndarray, moved: np.ndarray, moved_from: np.ndarray) -> np.ndarray:
+    """For each mention, the place of the moved one that is much like it and was sorted as it is; -1 if there is none."""
+    if not len(moved):
+        return np.full(len(vectors), -1)
+    closeness = (vectors.astype(np.float32) @ moved.astype(np.float32).T) * (topics[:, None] == moved_from)
+    return np.where(closeness.max(axis=1) >= _ALIKE, closeness.argmax(axis=1), -1)
 
 
 def _bonus(term: CharSpan, reading: Reading, neighbours: Sequence[Reading]) -> float:

@@ -74,7 +74,7 @@ def adapting_parts(
         say(f"So that it keeps what it knows, it also rehearses its own reading of {len(known)} built-in reviews.")
 
     def found(examples: Sequence[Example]) -> list[Example]:
-        reviews = read_in_chunks(reader, (Request(example.text) for example in examples))
+        reviews = read_in_chunks(reader, (Request(each.text, heading=each.heading) for each in examples))
         made = [as_example(review, reader) for review in reviews]
         return made if keeps_labels else list(map(_without_labels, made))
 

@@ -65,10 +65,10 @@ class Teacher:
             raise ValueError(f"The teacher {self.about['name']} can't find aspects, so it can't label --unlabelled.")
         path = self.unlabelled.path
         try:
-            file = ReviewFile(self.unlabelled, can_find=True)
+            file = ReviewFile(self.unlabelled)
         except ValueError as error:  # the readers name the options of a command's main file
             raise ValueError(re.sub(r"--(?:text-)?(column|sheet)\b", r"--unlabelled-\1", str(error))) from error
-        requests = [request for _, _, request in file]
+        requests = [request for _, _, own in file for request in own]
         corpus = Corpus(path.name, remarks=file.table.notes, sha256=file_sha256(path))
         with progress_bar() as bar:
             for review in bar.track(read_in_chunks(self.reader, requests), len(requests), description="Labelling"):

@@ -1,0 +1,1 @@
+"""The store: one SQLite file with reviews, mentions, corrections, topics and issues. Spreadsheets go in and out."""
