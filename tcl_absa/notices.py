@@ -14,6 +14,7 @@ _LEVELS: dict[str, Level] = {kind: level for level in ("error", "warning", "note
 def _worded(kind: str, fields: Mapping[str, Any], reader: Reader) -> str:
     words = _WORDS[_LEVELS[kind]][kind]
     options = {name: own[reader] for name, own in _WORDS["options"].items()}
+    fields = {name: own.words(reader) if isinstance(own, Notice) else own for name, own in fields.items()}
     return str((words if isinstance(words, str) else words[reader]).format(option=options, **fields))
 
 

@@ -9,8 +9,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 from modeling_tcl.labels import normalise_label
 
 _CONTROL_CODE = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f]")
-_SENTIMENT_COLOURS = {"negative": "#c8402f", "neutral": "#757d89", "positive": "#1c7f6e"}
-_OTHER_COLOURS = ("#3b62b0", "#a8630a", "#7b4bab", "#0d7a9e", "#a83f7c", "#5c7418")
+_SENTIMENT_COLOURS = {"negative": "#c8402f", "neutral": "#757d89", "positive": "#1c7f6e", "request": "#a8630a"}
+_OTHER_COLOURS = ("#3b62b0", "#7b4bab", "#0d7a9e", "#a83f7c", "#5c7418")
 
 
 def label_colours(labels: Sequence[str]) -> dict[str, str]:
@@ -22,6 +22,10 @@ def label_colours(labels: Sequence[str]) -> dict[str, str]:
 
 def markdown_text(value: Any) -> str:
     return re.sub(r"([\\`*\[\]<>|&])", r"\\\1", " ".join(str(value).split()))
+
+
+def share(part: float) -> str:
+    return f"{part:.1%}" if 0 < part < 0.0095 else f"{part:.0%}"
 
 
 def counted(count: int, noun: str) -> str:
@@ -40,7 +44,7 @@ _environment.globals["label_colours"] = label_colours
 _environment.filters["count"] = "{:,}".format
 _environment.filters["counted"] = counted
 _environment.filters["percent"] = "{:.0%}".format
-_environment.filters["share"] = lambda share: f"{share:.1%}" if 0 < share < 0.0095 else f"{share:.0%}"
+_environment.filters["share"] = share
 _environment.filters["text"] = markdown_text
 
 

@@ -13,12 +13,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from defusedxml import ElementTree
+from tcl_absa.topics.filing import Filing
 
 from modeling_tcl.reviews import Review
 from preprocessing.sources.corpora import benchmark_file
 from tcl_absa import Analyzer
 from tcl_absa.checkpoints.ready import DEFAULT_MODEL, MULTILINGUAL_MODEL
-from tcl_absa.topics.filing import Filing
 from tcl_absa.topics.lists import GENERAL, OTHER
 
 # Each topic's name, with the parts of the corpus's categories that it stands for. The first that fits counts.

@@ -1,4 +1,4 @@
-"""`make demo`: the default ready model on the built-in reviews. Run it as `python -m tcl_absa.cli.demo`."""
+"""`make demo`: the default ready model on two made-up exports. In a clone, run `python -m tcl_absa.cli.demo`."""
 
 import shlex
 import sys
@@ -8,22 +8,25 @@ from pathlib import Path
 from ..console import say
 from . import main, quieten_libraries
 
+_EXAMPLES = Path(__file__).parents[2] / "examples"
+
 
 def demo(folder: Path) -> Path:
     """Returns the report."""
     quieten_libraries()
-    from preprocessing.sources.sample import EXAMPLE_REVIEWS
-
     folder.mkdir(parents=True, exist_ok=True)
-    report = folder / "demo-report.html"
-    outputs = ["--output", folder / "demo-judged.xlsx", "--report", report, "--topics", "auto"]
-    arguments = list(map(str, ["predict", "--input", EXAMPLE_REVIEWS, *outputs, "--overwrite"]))
-    say("These reviews are made up: a language model wrote them.", f"$ tcl-absa {shlex.join(arguments)}")
-    try:
-        main(arguments)
-    except SystemExit as stop:
-        if stop.code:
-            raise
+    report, project = folder / "demo-report.html", folder / "demo.tcl"
+    project.unlink(missing_ok=True)
+    outputs = ["--output", folder / "demo-judged.xlsx", "--report", report, "--overwrite"]
+    say("These reviews are made up: a language model wrote them.")
+    for name, options in (("export-august.csv", ["--topics", "auto"]), ("export-december.csv", outputs)):
+        arguments = list(map(str, ["predict", "--input", _EXAMPLES / name, "--project", project, *options]))
+        say(f"$ tcl-absa {shlex.join(arguments)}")
+        try:
+            main(arguments)
+        except SystemExit as stop:
+            if stop.code:
+                raise
     say(f"The report is {report}.")
     return report
 

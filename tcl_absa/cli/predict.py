@@ -1,5 +1,6 @@
 """`predict`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,13 +26,18 @@ def predict(
     aspect: Annotated[list[str] | None, Option(metavar="TERM", help="An aspect to judge; can be repeated.")] = None,
     aspects: Annotated[Path | None, Option(help="A file with lines such as `battery: battery, charge`.")] = None,
     explain: Annotated[bool, Option("--explain", help="With --text: show the words behind each result.")] = False,
-    report: Annotated[Path | None, Option(help="Write an HTML report of what is praised and blamed.")] = None,
+    report: Annotated[Path | None, Option(help="Write a report of what is praised and blamed: .html or .json.")] = None,
+    project: Annotated[
+        Path | None, Option(metavar="FILE.tcl", help="Add --input to this project. The outputs then cover all of it.")
+    ] = None,
+    remove_file: Annotated[str | None, Option(metavar="NAME", help="Take an added file out of the project.")] = None,
     topics: r.TopicsOption = None,
     report_by: r.By = None,
     date_column: r.DateColumn = None,
     rating_column: r.RatingColumn = None,
     date_order: r.DateOrder = None,
-    text_column: o.TextColumn = None,
+    text_column: r.TextColumns = None,
+    id_column: Annotated[str | None, Option(help="The column with a review's id, if it is not found; '' for none.")] = None,
     aspect_column: o.AspectColumn = None,
     find_aspects: Annotated[bool, Option("--find-aspects", help="Ignore the input's aspect column.")] = False,
     sheet: o.Sheet = None,
@@ -45,27 +51,25 @@ def predict(
     revision: o.Revision = None,
 ) -> None:
     """Judge the aspects of one text or of a file of reviews. Aspects that you don't name are found."""
-    o.require_one({"--text": text, "--input": input_file})
-    if input_file is None:
-        for_files: dict[str, object] = {
-            "--output": output,
-            "--report": report,
-            "--sheet": sheet,
-            "--limit": limit,
-            "--resume": resume,
-        }
-        for_files |= {"--encoding": encoding, "--sentences": sentences, "--topics": topics}
-        o.refuse("with --text", {**for_files, "--text-column": text_column, "--aspect-column": aspect_column})
+    if project is None or text is not None:
+        o.require_one({"--text": text, "--input": input_file})
+        o.refuse("without --project", {"--remove-file": remove_file})
+    for_input = {"--sheet": sheet, "--limit": limit, "--encoding": encoding, "--text-column": text_column}
+    for_input |= {"--id-column": id_column, "--aspect-column": aspect_column}
+    if text is not None:
+        for_files = {"--output": output, "--report": report, "--project": project, "--resume": resume}
+        o.refuse("with --text", {**for_files, **for_input, "--sentences": sentences, "--topics": topics})
     else:
-        o.refuse("with --input", {"--explain": explain})
-        if output is None and report is None:
-            raise ValueError("--input needs --output, --report or both.")
+        o.refuse("with a file", {"--explain": explain})
+        if input_file is None:
+            o.refuse("without --input", {**for_input, "--aspect": aspect, "--aspects": aspects})
+        elif output is None and report is None and project is None:
+            raise ValueError("--input needs --output, --report or --project.")
     for_reports = {"--report-by": report_by, "--date-column": date_column, "--rating-column": rating_column}
-    if report is None:
+    if report is None and project is None:
         o.refuse("without --report", {**for_reports, "--date-order": date_order})
     if aspect or aspects:
         o.refuse("with --aspect or --aspects", {"--aspect-column": aspect_column, "--find-aspects": find_aspects})
-    from ..checkpoints.finding import fingerprint
     from ..prediction.analyzer import Analyzer
     from ..prediction.inputs import as_topics
 
@@ -74,24 +78,33 @@ def predict(
         from ..topics.lists import read_topics
 
         terms = {**terms, **read_topics(aspects)}
-    chosen, lists, found = r.chosen_topics(topics, output or report or Path()) if topics else (None, [], None)
-    analyzer = Analyzer.from_pretrained(checkpoint, token=token, revision=revision, precision=precision)
-    if input_file is None:
-        _predict_text(analyzer, text or "", terms or None, explain=explain)
+    chosen_model = partial(Analyzer.from_pretrained, checkpoint, token=token, revision=revision, precision=precision)
+    if text is not None:
+        _predict_text(chosen_model(), text, terms or None, explain=explain)
         return
 
-    from ..prediction.files import FileJob, predict_file
-    from ..report.dimensions import ColumnChoice
-    from ..report.jobs import InsightJob
+    from ..project.store import Project
+    from ..report.dimensions import ReportChoice
     from ..tables.review_files import InputChoice
+    from .files import Outputs, predict_file, update_project
 
-    choice = InputChoice(input_file, sheet, text_column, aspect_column, terms or None, find_aspects, limit, encoding)
-    origin = analyzer._origin
-    assert origin is not None
-    model_id = f"{fingerprint(origin.source)} {precision} {origin.every_language}"
-    job = FileJob(choice, output, report, resume, overwrite, [*filter(None, [aspects]), *lists], sentences, found)
-    insights = InsightJob(chosen, found, report, ColumnChoice(report_by or (), date_column, rating_column, date_order))
-    print(predict_file(analyzer._reader, job, insights if chosen or report else None, model_id=model_id))
+    def own_model(opened: Project) -> Analyzer:
+        own = opened.settings
+        if not own.fingerprint:
+            return chosen_model()
+        exactness = own.precision if precision == "auto" else precision
+        return Analyzer.from_pretrained(own.model, token=token, revision=own.revision, precision=exactness)
+
+    columns = (text_column or (), aspect_column, terms or None, find_aspects)
+    choice = input_file and InputChoice(input_file, sheet, *columns, limit, encoding, id_column)
+    report_choice = ReportChoice(report_by or (), date_column, rating_column, date_order)
+    outputs = Outputs(output, report, topics, report_choice, sentences, overwrite)
+    outputs.lists += [aspects] if aspects else []
+    if project is not None:
+        models = {"chosen_model": None if checkpoint is None else chosen_model, "own_model": own_model}
+        print(update_project(project, choice, outputs, removed=remove_file, **models))  # type: ignore[arg-type]
+    elif choice is not None:
+        print(predict_file(chosen_model(), choice, outputs, resume=resume))
 
 
 def _predict_text(analyzer: "Analyzer", text: str, topics: "Topics | None", *, explain: bool) -> None:

@@ -256,3 +256,18 @@ def file_mentions(project: Project, progress: Progress = unwatched) -> None:
         for topic in project.column("SELECT DISTINCT topic_id FROM mentions WHERE issue_id IS NULL ORDER BY 1"):
             progress("Grouping the issues", 0, 0)
             _group(project, topic, encoder)
+
+
+def needs_filing(project: Project) -> bool:
+    """For a report."""
+    return not (project.settings.topics and is_filed(project))
+
+
+def file_for_a_report(project: Project, progress: Progress = unwatched) -> None:
+    """A project without topics gets its terms, or else finds some. The report can do without the encoder."""
+    if not project.settings.topics:
+        project.remember(topics="aspects" if project.settings.terms else "auto")
+    try:
+        file_mentions(project, progress)
+    except OSError as error:
+        say(Notice("no_topic_encoder", reason=error))

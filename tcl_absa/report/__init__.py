@@ -1,1 +1,1 @@
-"""From judged reviews to topics, statistics and the report. It runs no TCL model."""
+"""A project's numbers and findings, as HTML, JSON and a workbook. It runs no model."""

@@ -1,105 +1,177 @@
-"""The report's answers: what to fix first, what it costs, what changed, and who differs."""
+"""What has changed and who differs: for all complaints, each topic, each issue and the rating."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..topics.lists import GENERAL
-from .dimensions import Split
-from .statistics import Cost, NoCosts, Rise, differences, rises, star_costs
-from .tallies import Tallies, TopicTally
+from .changes import Cause, Contrast, Window, find_windows, fisher, gain
+from .dimensions import NOWHERE, Split
+from .reviews import COMPLAINT, Reviews, Selection
 
-MOST_LISTED, MOST_COMPARED = 100, 20
+# The chance of any false finding, for each kind of question. Bonferroni's correction shares it among the tests.
+_ALPHA = 0.003
+_FOR_A_TREND, _FOR_A_GROUPS_TREND = 6, 20  # reviews
+_NEW = 0.12  # an issue that was at most this much of what it is now
+_LEAST_RATING_GAP = 0.035  # of the scale
+ALL_COMPLAINTS = Selection(COMPLAINT)
 
 
-@dataclass
-class Comparison:
-    """Complaints by period or by group."""
-
-    split: Split
-    index: int  # among the splits
-    counts: np.ndarray  # [compared topics, groups]
-    totals: np.ndarray  # [groups]
-    marks: np.ndarray  # like `counts`: 1 for a rise or an excess, and -1 for a shortfall
+@dataclass(frozen=True)
+class Finding:
+    kind: str  # rise, fall, new, difference, rating_rise or rating_fall
+    selection: Selection  # the reviews that show it
+    before: float  # the share or the mean of the others
+    after: float
+    strength: float
+    since: str | None = None
+    until: str | None = None
+    cause: Cause = None
+    mixed: str = ""  # the column whose mix is the cause
 
     @property
-    def shares(self) -> np.ndarray:
-        return np.asarray(self.counts / np.maximum(self.totals, 1))
+    def is_about_ratings(self) -> bool:
+        return self.kind.startswith("rating")
+
+    @property
+    def is_worse(self) -> bool:
+        return self.kind in ("rise", "new", "rating_fall")
 
 
-class Excess(NamedTuple):
-    comparison: Comparison
-    topic: int
-    group: int
-    elsewhere: float  # the share among all other reviews
+class _Series:
+    """One measure over time, among the reviews that have it."""
 
-
-class Findings:
-    def __init__(self, tallies: Tallies) -> None:
-        self.tallies, complaint = tallies, tallies.complaint
-        ranked = tallies.ranked()
-        self.topics = [own for at, own in enumerate(ranked) if at < MOST_LISTED or own.name in GENERAL]
-        self.unlisted = len(ranked) - len(self.topics)
-        # They lead `topics`, so the two share their indices.
-        self.compared = [own for own in ranked if own.count(complaint) and own.name not in GENERAL][:MOST_COMPARED]
-        self.costs: dict[int, Cost] = {}
-        self.no_costs = ""
-        self.rises: dict[int, Rise] = {}
-        self.time: Comparison | None = None
-        self.groups: list[Comparison] = []
-        if self.compared and tallies.dimensions.ratings:
-            self._find_costs([*self.compared, *(own for own in ranked[-2:] if own.name in GENERAL)])
-        for index, split in enumerate(tallies.splits if self.compared else ()):
-            counts, totals = tallies.complaints_by(index, self.compared)
-            if split is tallies.dimensions.time:
-                self.rises, marks = rises(counts, totals), np.zeros_like(counts)
-                for topic, rise in self.rises.items():
-                    marks[topic, rise.first : rise.stop] = 1
-                self.time = Comparison(split, index, counts, totals, marks)
-            else:
-                overall = np.array([own.count(complaint) for own in self.compared])
-                marks = differences(counts, totals, overall, tallies.reviews)
-                self.groups.append(Comparison(split, index, counts, totals, marks))
-
-    def _find_costs(self, topics: list[TopicTally]) -> None:
-        tallies = self.tallies
-        marks = np.zeros((2, tallies.reviews, len(topics)), dtype=bool)
-        for side, label in enumerate((tallies.complaint, tallies.praise)):
-            for at, topic in enumerate(topics):
-                marks[side, topic.members(label), at] = True
-        try:
-            costs = star_costs(np.array(tallies.ratings), *marks)
-        except NoCosts as reason:
-            self.no_costs = str(reason)
+    def __init__(self, reviews: Reviews, time: Split, selection: Selection) -> None:
+        self.reviews, self.time, self.selection = reviews, time, selection
+        self.counts, self.spread = reviews.is_read & (time.places != NOWHERE), None
+        if selection.is_rated:  # rows with stars alone come and go, so they have no say
+            self.values = np.nan_to_num(reviews.dimensions.ratings)
+            self.counts = self.counts & ~np.isnan(reviews.dimensions.ratings)
+            self.spread = float(self.values[self.counts].std()) + 1e-9 if self.counts.any() else 1.0
         else:
-            self.costs = {at: cost for at, cost in costs.items() if at < len(self.compared)}
+            self.values = np.zeros(len(reviews))
+            self.values[reviews.select(selection)] = 1
 
-    def costliest(self) -> int | None:
-        """The topic whose complaints take most stars off the mean rating."""
-        losses = {
-            at: cost.stars * self.compared[at].count(self.tallies.complaint)
-            for at, cost in self.costs.items()
-            if cost.is_clear
-        }
-        return max(losses, key=losses.__getitem__, default=None)
+    def _windows(self, members: np.ndarray, alpha: float) -> list[Window]:
+        places, length = self.time.places[members], len(self.time.groups)
+        sums, sizes = np.bincount(places, self.values[members], length), np.bincount(places, minlength=length)
+        return find_windows(sums, sizes, alpha, self.spread)
 
-    def liked(self) -> list[int]:
-        """Topics with twice as much praise as blame, but for the three to fix first."""
-        tallies = self.tallies
-        liked = [
-            at
-            for at, own in enumerate(self.topics)
-            if at >= min(len(self.compared), 3) and own.name not in GENERAL
-            if own.count(tallies.praise) > 2 * own.count(tallies.complaint)
+    def _contrast(self, window: Window) -> Contrast:
+        places = self.time.places
+        inside = self.counts & (places >= window.first) & (places < window.stop)
+        return Contrast(self.values, inside, self.counts & window.others[places])
+
+    def _finding(self, window: Window, split: int | None = None, group: int | None = None) -> Finding:
+        reviews, contrast, periods = self.reviews, self._contrast(window), self.time.groups
+        if split is not None:
+            contrast = contrast.within(reviews.splits[split].places == group)
+        kind = "rise" if contrast.after > contrast.before else "fall"
+        if self.selection.is_rated:
+            kind = f"rating_{kind}"
+        elif self.selection.issue is not None and contrast.before <= _NEW * contrast.after:
+            earlier = self.values[self.counts & (self.time.places < window.first)]
+            kind = "new" if earlier.mean() <= _NEW * contrast.after else kind
+        others = [each for at, each in enumerate(reviews.splits) if at != split]
+        cause = contrast.cause(others, None if self.selection.is_rated else reviews.lengths, reviews.dimensions.ratings)
+        when = {"is_recent": True} if self.time is reviews.since else {"first": window.first, "stop": window.stop}
+        selection = self.selection._replace(split=split, group=group, **when)  # type: ignore[arg-type]
+        until = periods[window.stop - 1] if window.stop < len(periods) else None
+        return Finding(kind, selection, contrast.before, contrast.after, window.strength, periods[window.first], until, *cause)
+
+    def findings(self, alpha: float, groups: Sequence[tuple[int, int, np.ndarray]], *, scans_groups: bool) -> Iterator[Finding]:
+        """A change of all reviews is given as that of a group, if the others have no part in it."""
+        local = [
+            (window, self._finding(window, split, group))
+            for split, group, members in (groups if scans_groups else ())
+            for window in self._windows(members[self.counts[members]], alpha / len(groups))
         ]
-        return sorted(liked, key=lambda at: -self.topics[at].count(tallies.praise))[:3]
+        for window in self._windows(np.flatnonzero(self.counts), alpha):
+            whole, contrast = self._finding(window), self._contrast(window)
+            alike = [pair for pair in local if pair[0].overlaps(window) and pair[1].is_worse == whole.is_worse]
+            suspects = alike or [(window, self._finding(window, *own)) for own in self._most_changed(contrast, groups)]
+            alone = [
+                (own, finding)
+                for own, finding in suspects
+                if self._contrast(own).is_only_in(self.reviews.splits[finding.selection.split or 0].places == finding.selection.group)
+                and finding.is_worse == whole.is_worse
+            ]
+            local = [pair for pair in local if not any(pair is each for each in alike)]
+            local += alike if whole.cause == "mix" else alone[:1] if not alike else alone
+            if whole.cause == "mix" or not alone:
+                yield whole
+        yield from (finding for _, finding in local)
 
-    def excesses(self) -> list[Excess]:
-        """The widest gap first."""
-        found = []
-        for each in self.groups:
-            for topic, group in np.argwhere(each.marks > 0).tolist():
-                others = self.compared[topic].count(self.tallies.complaint) - each.counts[topic, group]
-                found.append(Excess(each, topic, group, others / (self.tallies.reviews - each.totals[group])))
-        return sorted(found, key=lambda own: own.elsewhere - own.comparison.shares[own.topic, own.group])
+    def _most_changed(self, contrast: Contrast, groups: Sequence[tuple[int, int, np.ndarray]]) -> list[tuple[int, int]]:
+        def z_score(members: np.ndarray) -> float:
+            gap, variance = Contrast(*(each[members] for each in contrast)).gap()
+            return float(gap * (contrast.after - contrast.before) / np.sqrt(variance))
+
+        scores = {(split, group): z_score(members) for split, group, members in groups}
+        return [own for own in sorted(scores, key=scores.__getitem__)[-1:] if scores[own] > 0]
+
+
+def find_changes(reviews: Reviews, topics: Sequence[int], issues: Sequence[int]) -> list[Finding]:
+    if (time := reviews.since or reviews.time) is None:
+        return []
+    groups = [
+        (at, group, np.flatnonzero(split.places == group))
+        for at, split in enumerate(reviews.splits)
+        for group in np.flatnonzero(reviews.counts(Selection(), split) >= _FOR_A_GROUPS_TREND).tolist()
+        if len(split.groups) > 1 and not split.unit
+    ]
+    families = [[ALL_COMPLAINTS], [Selection(COMPLAINT, topic) for topic in topics], [Selection(issue=at) for at in issues]]
+    found: list[Finding] = []
+    for family in families:
+        family = [each for each in family if reviews.count(each) >= _FOR_A_TREND]
+        for each in family:
+            found += _Series(reviews, time, each).findings(_ALPHA / len(family), groups, scans_groups=each.issue is None)
+    if scale := reviews.dimensions.scale:
+        rated = _Series(reviews, time, Selection(is_rated=True)).findings(_ALPHA / 2, groups, scans_groups=True)
+        found += [each for each in rated if abs(each.after - each.before) >= _LEAST_RATING_GAP * scale.top]
+    return sorted(found, key=lambda each: -each.strength)
+
+
+def find_differences(reviews: Reviews, topics: Sequence[int], changes: Sequence[Finding]) -> list[Finding]:
+    """Every group is compared with all other reviews. Of those with fewer complaints, the kind is "fewer"."""
+    found, read = [], int(reviews.is_read.sum())
+    selections = [ALL_COMPLAINTS, *(Selection(COMPLAINT, topic) for topic in topics)]
+    level = 2 * _ALPHA / max(len(selections) * sum(len(split.groups) for split in reviews.splits), 1)
+    for at, split in enumerate(reviews.splits):
+        sizes = reviews.counts(Selection(), split)
+        for selection in selections:
+            hits = reviews.counts(selection, split)
+            sides = np.array([hits, sizes, reviews.count(selection) - hits, read - sizes])
+            gains = gain(*sides)
+            for group in np.flatnonzero(gains > -np.log(level) - 4).tolist():
+                own = sides[:, group]
+                if fisher(*own) < level:
+                    after, before = own[0] / own[1], own[2] / own[3]
+                    within = selection._replace(split=at, group=group)
+                    found.append(Finding("difference" if after > before else "fewer", within, before, after, gains[group]))
+    return sorted((each for each in found if not _is_overtaken(each, changes)), key=lambda each: -each.strength)
+
+
+def _is_overtaken(difference: Finding, changes: Sequence[Finding]) -> bool:
+    """Whether a group's lasting rise has made it untrue."""
+    subject = difference.selection
+    for rise in (each for each in changes if each.kind == "rise" and each.until is None):
+        if rise.selection[:3] == subject[:3] and rise.selection.split == subject.split:
+            is_own = rise.selection.group == subject.group
+            if (is_own and difference.kind == "fewer") or (not is_own and rise.after > difference.after > difference.before):
+                return True
+    return False
+
+
+def with_new_topics(reviews: Reviews, changes: Sequence[Finding]) -> list[Finding]:
+    """A complaint in several wordings may be too scattered for any one issue to show. Its largest issue stands for it."""
+    shown = {reviews.issues[each.selection.issue][0] for each in changes if each.selection.issue is not None}
+    added = []
+    for each in changes:
+        if each.kind == "rise" and each.before <= _NEW * each.after and each.selection.topic not in (None, *shown):
+            own = [each.selection._replace(kind=None, topic=None, issue=at) for at, (topic, _) in enumerate(reviews.issues) if topic == each.selection.topic]
+            if own and reviews.count(largest := max(own, key=reviews.count)) > 1:
+                inside, everywhere = (reviews.count(one) for one in (largest, largest._replace(first=None, stop=None, is_recent=None)))
+                size = reviews.count(largest._replace(issue=None))
+                added += [replace(each, kind="new", selection=largest, before=0.0, after=inside / size)] if inside == everywhere else []
+    return [*changes, *added]

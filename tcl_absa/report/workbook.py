@@ -1,60 +1,44 @@
 """The report's tables as a workbook."""
 
 import io
+from collections.abc import Iterable
 from typing import Any
 
 from ..tables.writers import Column, write_workbook
-from .findings import Comparison, Findings
-from .statistics import FEW_REVIEWS
 
-Sheet = tuple[list[Column], list[list[Any]]]
-
-
-def _topics(findings: Findings) -> Sheet:
-    tallies = findings.tallies
-    columns = [Column("topic", {str}), Column("reviews", {int}), *(Column(label, {int}) for label in tallies.labels)]
-    columns += [Column(name, {float}, number_format="0.00") for name in ("stars lost", "at least", "at most")]
-    columns += [Column("beyond chance", {bool}), Column("aspects", {str}), Column("words of complaint", {str})]
-    rows = [
-        [
-            topic.name,
-            topic.reviews,
-            *map(topic.count, tallies.labels),
-            *findings.costs.get(at, [None] * 4),
-            ", ".join(topic.aspects.top(8)),
-            ", ".join(topic.opinions[tallies.complaint or ""].top(8)),
-        ]
-        for at, topic in enumerate(findings.topics)
-    ]
-    return columns, rows
+Record = dict[str, Any]
+_MOST_ROWS = 5000  # of a sheet. The JSON has them all
 
 
-def _comparison(findings: Findings, each: Comparison) -> Sheet:
-    columns = [Column(each.split.name, {str}), Column("topic", {str}), Column("reviews", {int})]
-    columns += [Column("with a complaint", {int}), Column("share", {float}, number_format="0.0%")]
-    columns += [Column("beyond chance", {str}), Column("few reviews", {bool})]
-    words, shares = {1: "rise" if each is findings.time else "higher", -1: "lower"}, each.shares.tolist()
-    rows = [
-        [
-            group,
-            topic.name,
-            size,
-            int(each.counts[at, place]),
-            shares[at][place] if size else None,
-            words.get(each.marks[at, place]),
-            size < FEW_REVIEWS,
-        ]
-        for place, (group, size) in enumerate(zip(each.split.groups, each.totals.tolist(), strict=True))
-        for at, topic in enumerate(findings.compared)
-    ]
-    return columns, rows
+def _sheet(records: Iterable[Record]) -> tuple[list[Column], list[list[Any]]]:
+    rows = list(records)[:_MOST_ROWS]
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    columns = [Column(name.replace("_", " "), {type(row.get(name)) for row in rows}) for name in names]
+    return columns, [list(map(row.get, names)) for row in rows]
 
 
-def workbook(findings: Findings) -> bytes:
-    sheets = {"Topics": _topics(findings)}
-    if findings.time:
-        sheets["Over time"] = _comparison(findings, findings.time)
-    for number, each in enumerate(findings.groups, 1):
-        sheets["Groups" if number == 1 else f"Groups {number}"] = _comparison(findings, each)
+def _topic(topic: Record) -> Record:
+    own = {"topic": topic["name"], **{name: topic[name] for name in ("complaints", "praise", "requests")}}
+    return own | topic["other_labels"] | {f"cost: {name}": value for name, value in (topic["cost"] or {}).items()}
+
+
+def _rows(split: Record) -> Iterable[Record]:
+    for row in split["rows"]:
+        own = {name: value for name, value in row.items() if name != "topics"}
+        yield own | {f"complaints: {name}": count for name, count in row["topics"].items()}
+
+
+def workbook(report: Record) -> bytes:
+    """From the report as JSON."""
+    topics = report["topics"]
+    sheets = {
+        "Topics": _sheet(map(_topic, topics)),
+        "Issues": _sheet({"topic": topic["name"], **issue} for topic in topics for issue in topic["issues"]),
+        "Findings": _sheet(report["findings"]),
+    }
+    if report["over_time"]:
+        sheets["Over time"] = _sheet(_rows(report["over_time"]))
+    for number, split in enumerate(report["groups"], 1):
+        sheets["Groups" if number == 1 else f"Groups {number}"] = _sheet(_rows(split))
     write_workbook(file := io.BytesIO(), sheets)
     return file.getvalue()

@@ -6,7 +6,6 @@ from typing import Any
 
 from modeling_tcl.spans import CharSpan, is_same_term
 
-from ..notices import Notice
 from .table import SAMPLE_ROWS, Table, cell_text, is_missing, whole_number
 
 # What is taken from the start and the end, and the note for it.

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import load_workbook
 from playwright.sync_api import expect
-
-from results.measure import planted
 from tcl_absa.report.jobs import InsightJob
 from tcl_absa.report.judged_file import JudgedFile
+
+from results.measure import planted
 from tests.support import MARKUP, WIDTHS, read_csv, write_csv
 
 pytestmark = pytest.mark.usefixtures("real_cache")

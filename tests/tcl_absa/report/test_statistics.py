@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from tcl_absa.report.statistics import NoCosts, differences, rises, star_costs
 
 
