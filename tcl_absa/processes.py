@@ -2,8 +2,11 @@
 
 import os
 import sys
+import threading
 from functools import cache
 from pathlib import Path
+
+PROGRESS_FILE = "TCL_ABSA_PROGRESS_FILE"  # the variable by which a process of ours knows that another has started it
 
 
 @cache
@@ -23,6 +26,23 @@ def limit_torch_threads() -> None:
     import torch
 
     torch.set_num_threads(min(torch.get_num_threads(), core_count()))
+
+
+def tell_parent(done: int, total: int) -> None:
+    if path := os.environ.get(PROGRESS_FILE):
+        with open(path, "a", encoding="utf-8") as file:
+            file.write(f"{done} {total}\n")
+
+
+def end_with_parent() -> None:
+    """The parent holds this process's input open for as long as it lives."""
+
+    def wait() -> None:
+        os.read(0, 1)
+        os._exit(1)
+
+    if os.environ.get(PROGRESS_FILE):
+        threading.Thread(target=wait, daemon=True).start()
 
 
 def own_process(module: str, *arguments: object) -> tuple[list[str], dict[str, str]]:

@@ -33,13 +33,14 @@ LAYERS = [
     "training",
     "evaluation",
     "report",
+    "project",
     "topics",
     "prediction",
     "runtime",
     "checkpoints",
     "tables",
 ]
-BOTTOM = ["rendering", "console", "outputs", "processes"]
+BOTTOM = ["rendering", "console", "notices", "outputs", "processes"]
 
 
 def test_imports_go_down_inside_tcl_absa():

@@ -13,13 +13,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from defusedxml import ElementTree
-from tcl_absa.topics.filing import Filing
 
 from modeling_tcl.reviews import Review
 from preprocessing.sources.corpora import benchmark_file
 from tcl_absa import Analyzer
 from tcl_absa.checkpoints.ready import DEFAULT_MODEL, MULTILINGUAL_MODEL
+from tcl_absa.topics.encoder import encoder_name, topic_encoder
 from tcl_absa.topics.lists import GENERAL, OTHER
+from tcl_absa.topics.readings import in_sentences, whole_reading
+from tcl_absa.topics.sorting import TopicSorter
 
 # Each topic's name, with the parts of the corpus's categories that it stands for. The first that fits counts.
 _RESTAURANT = {"price": ["price"], "food": ["food", "drinks"], "service": ["service"], "ambience": ["ambience"]}
@@ -79,8 +81,17 @@ def _topic(category: str, names: Names) -> str:
 
 
 def _f1(reviews: Sequence[Review], sentences: Sequence[Sentence], names: Names) -> float:
-    filing = Filing(lambda: reviews, {name: [] for name in names})
-    found = [{filing(own.text, each).topic for each in own.mentions} - {*GENERAL} or {OTHER} for own in reviews]
+    encoder = topic_encoder(encoder_name(each.text for each in reviews))
+    sorter, found = TopicSorter({name: [] for name in names}, encoder), []
+    for review in reviews:
+        whole = [
+            whole_reading(
+                review.text, (m.mention_start, m.mention_end), [(o.start, o.end) for o in m.opinions], m.implicit
+            )
+            for m in review.mentions
+        ]
+        readings = in_sentences(whole, encoder.count_pieces)
+        found.append({sorter.names[at] for at in sorter(readings, encoder(readings))} - {*GENERAL} or {OTHER})
     gold = [{_topic(category, names) for category in each.categories} for each in sentences]
     right = sum(len(one & other) for one, other in zip(found, gold, strict=True))
     return round(2 * right / sum(map(len, found + gold)), 4)

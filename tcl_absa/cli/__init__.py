@@ -9,6 +9,7 @@ from typing import Any
 import typer
 
 from ..console import console, say
+from ..processes import end_with_parent
 from .benchmark import benchmark
 from .evaluate import evaluate
 from .predict import predict
@@ -47,6 +48,7 @@ def main(arguments: list[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a cp1252 console can't show every review
     quieten_libraries()
+    end_with_parent()
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning

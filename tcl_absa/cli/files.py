@@ -26,7 +26,7 @@ from ..project.importing import import_judged
 from ..project.judged_file import JudgedFile, is_judged
 from ..project.judging import judge, model_identity, unjudged, use_model
 from ..project.names import listed_topics, set_topics
-from ..project.store import SUFFIX, Project, is_project, open_project
+from ..project.store import Project, check_name, is_project, open_project
 from ..report.dimensions import ReportChoice, find_dimensions
 from ..tables import open_table
 from ..tables.review_files import InputChoice, ReviewFile
@@ -55,7 +55,9 @@ class Outputs:
             self.found_topics = beside and beside.with_name(f"{beside.stem}-topics.txt")
         elif option is not None:
             if "," in option and not Path(option).exists():
-                raise ValueError(f"--topics takes a file with one topic a line, or auto, and there is no file {option}.")
+                raise ValueError(
+                    f"--topics takes a file with one topic a line, or auto, and there is no file {option}."
+                )
             self.topics, self.lists = read_topics(Path(option), by_meaning=True), [Path(option)]
 
     def check(self, inputs: Sequence[Path | None]) -> None:
@@ -143,12 +145,18 @@ def predict_file(analyzer: Analyzer, choice: InputChoice, outputs: Outputs, *, r
         outputs.check([choice.path])
         source = ReviewFile(choice)
         options = {name: value for name, value in asdict(choice).items() if name != "path"}
-        job = json.loads(json.dumps({"input": file_sha256(choice.path), "checkpoint": model_identity(analyzer), **options}))
+        job = json.loads(
+            json.dumps({"input": file_sha256(choice.path), "checkpoint": model_identity(analyzer), **options})
+        )
         if not resume:
             path.unlink(missing_ok=True)
         is_new = not path.exists()
         try:
-            with open_project(path, "create", durable=False) as project, _stoppable(" with --resume"), shown_progress() as progress:
+            with (
+                open_project(path, "create", durable=False) as project,
+                _stoppable(" with --resume"),
+                shown_progress() as progress,
+            ):
                 _start_or_resume(project, job)
                 use_model(project, analyzer, is_chosen=True)
                 add_file(project, source, progress)
@@ -191,9 +199,7 @@ def update_project(
     own_model: Callable[[Project], Analyzer],
 ) -> str:
     """A model is loaded only if one is named, or if there is something to judge."""
-    if not is_project(path):
-        raise ValueError(f"A project's name must end in {SUFFIX}, and {path} does not.")
-    outputs.check([path, choice and choice.path])
+    outputs.check([check_name(path), choice and choice.path])
     is_new = not path.exists()
     try:
         with (
@@ -240,7 +246,10 @@ def write_report(source: InputChoice, outputs: Outputs) -> str:
                 return outputs.write(project, progress)
         table = open_table(source.path, header_names=["prediction"], sheet=source.sheet, encoding=source.encoding)
         judged = JudgedFile(table, source.text_columns)
-        with tempfile.TemporaryDirectory() as folder, open_project(Path(folder, "judged.tcl"), "create", durable=False) as project:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            open_project(Path(folder, "judged.tcl"), "create", durable=False) as project,
+        ):
             project.remember(job="report")
             if outputs.topics is not None and "topic" in judged.own:
                 say(Notice("topics_replaced", file=source.path.name))

@@ -37,7 +37,9 @@ def predict(
     rating_column: r.RatingColumn = None,
     date_order: r.DateOrder = None,
     text_column: r.TextColumns = None,
-    id_column: Annotated[str | None, Option(help="The column with a review's id, if it is not found; '' for none.")] = None,
+    id_column: Annotated[
+        str | None, Option(help="The column with a review's id, if it is not found; '' for none.")
+    ] = None,
     aspect_column: o.AspectColumn = None,
     find_aspects: Annotated[bool, Option("--find-aspects", help="Ignore the input's aspect column.")] = False,
     sheet: o.Sheet = None,

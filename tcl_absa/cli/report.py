@@ -39,7 +39,9 @@ def report(
     where: Annotated[
         list[str] | None, Option(metavar="COLUMN=VALUE", help="Only the reviews with this value; can be repeated.")
     ] = None,
-    since: Annotated[str | None, Option(metavar="DATE", help="Compare the reviews from then on with earlier ones.")] = None,
+    since: Annotated[
+        str | None, Option(metavar="DATE", help="Compare the reviews from then on with earlier ones.")
+    ] = None,
     date_column: DateColumn = None,
     rating_column: RatingColumn = None,
     date_order: DateOrder = None,

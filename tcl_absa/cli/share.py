@@ -34,6 +34,7 @@ def serve(
     checkpoint: o.DefaultCheckpoint = None,
     host: Annotated[str, Option(help="0.0.0.0 lets other machines in. The page has no login.")] = "127.0.0.1",
     port: Annotated[int, Option(min=1, max=65535)] = 7860,
+    project: Annotated[Path | None, Option(metavar="FILE.tcl", help="Work on this project, made if need be.")] = None,
     token: o.Token = None,
     revision: o.Revision = None,
 ) -> None:
@@ -41,7 +42,7 @@ def serve(
     from ..page import app as page
     from ..prediction.analyzer import Analyzer
 
-    page.serve(Analyzer.from_pretrained(checkpoint, token=token, revision=revision), host, port)
+    page.serve(Analyzer.from_pretrained(checkpoint, token=token, revision=revision), host, port, project)
 
 
 def export(

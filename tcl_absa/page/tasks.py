@@ -1,8 +1,12 @@
 """Long work in the background, so that it goes on when its page is closed, and can be watched and cancelled."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
+from typing import Any
+
+from ..rendering import counted
 
 # Each task takes every core, so those of different visitors take turns.
 _TURN = threading.Lock()
@@ -32,6 +36,7 @@ class Task:
         """Wait for the turn."""
         while not _TURN.acquire(timeout=0.2):
             self.check()
+        self.stage = "Starting"
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -51,6 +56,10 @@ class Task:
             self._started = time.monotonic()
         self.stage, self.done, self.total = stage, done, total
 
-    @property
-    def seconds_left(self) -> float | None:
-        return (time.monotonic() - self._started) * (self.total / self.done - 1) if self.done else None
+    def described(self) -> dict[str, Any]:
+        words = self.stage + (f": {self.done:,} of {self.total:,}" if self.total else "")
+        if self.done and self.total:
+            left = (time.monotonic() - self._started) * (self.total / self.done - 1)
+            words += f", about {counted(round(left / 60), 'minute') if left > 90 else counted(math.ceil(left), 'second')} left"
+        is_cancelled = self._cancel.is_set()
+        return {"words": "Cancelling…" if is_cancelled else words, "done": self.done, "total": self.total}

@@ -1,203 +1,211 @@
-"""One visitor's file, results, corrections and model, kept in a folder that only their browser's token leads to."""
+"""One visitor's projects and models, kept in a folder that only their browser's token leads to."""
 
 import hashlib
 import json
+import os
 import re
+import secrets
 import shutil
+import threading
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, replace
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Literal
 
-from modeling_tcl.atomic import atomic_folder, write_text
+from modeling_tcl.atomic import write_text
 
 from ..checkpoints.cache import cache_root
-from ..checkpoints.records import read_record_file
-from ..console import listening, say
+from ..checkpoints.ready import READY_MODELS
+from ..checkpoints.records import read_json
+from ..console import listening
+from ..notices import Notice, notice_of
 from ..prediction.analyzer import Analyzer
-from ..prediction.files import FileJob, Insight, Judged, predict_file
-from ..rendering import counted
-from ..report.dimensions import find_dimensions
-from ..tables.review_files import ReviewFile
-from ..tables.writers import WRITERS
-from .corrections import Corrections
-from .fine_tuning import learn_corrections
-from .notices import Notice, in_page_words
-from .results import Results
+from ..project.store import SUFFIX, Project, Settings, open_project
 from .tasks import Cancelled, Task
-from .uploads import Preview, Settings, preview
 
-MAX_UPLOAD_MB, MAX_REVIEWS = 200, 100_000
-_FORMAT = 1
-_CAN_BE_MENDED = re.compile("--sheet|--encoding")  # by a choice on the page
-
-
-@lru_cache(maxsize=3)
-def _open_results(path: Path, settings: Settings, _changed: int) -> Results:
-    return Results(path, settings.text, settings.column_choice(), settings.listed_topics(), bool(settings.words))
+SERVED = "served"  # as the key of a model or a project: the one that the server was started with
+OWN_MODEL = "my-model"
+_UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*\ud800-\udfff]')
 
 
 @lru_cache(maxsize=2)
-def _open_model(folder: Path, _changed: int) -> Analyzer:
-    return Analyzer.from_pretrained(folder)
+def _open_model(name: str, revision: str | None, _changed: int) -> Analyzer:
+    return Analyzer.from_pretrained(name, revision=revision)
+
+
+def safe_name(name: str) -> str:
+    """As a file's name, on any system."""
+    stem, dot, suffix = _UNSAFE.sub("_", name).strip(" .").rpartition(".")
+    return (f"{stem[:60]}{dot}{suffix[:10]}" if dot else suffix[:60]) or "reviews"
+
+
+@dataclass
+class Outcome:
+    has_failed: bool = False
 
 
 class Workspace:
-    def __init__(self, folder: Path, served: Analyzer) -> None:
-        self.folder, self.served = folder, served
-        self.job, self.own_model = folder / "job", folder / "my-model"
-        self.corrections = Corrections(folder / "corrections.json")
-        self.task = Task()
-        state = read_record_file(folder / "state.json") if (folder / "state.json").is_file() else {}
-        self.settings = Settings(**state.get("settings", {}))  # those of the results, once there are any
-        self.notices = [Notice(*each) for each in state.get("notices", ())]
-        self.uses_own_model: bool = state.get("uses_own_model", False)
+    def __init__(self, folder: Path, served: Analyzer, served_project: Path | None = None) -> None:
+        self.folder, self.served, self.served_project = folder, served, served_project
+        self.task, self.lock = Task(), threading.RLock()
+        self._notices: list[Notice] = []
+        self._checked: set[Path] = set()
+        self._is_open = False
 
-    def save(self) -> None:
-        state = {"settings": asdict(self.settings), "notices": self.notices, "uses_own_model": self.uses_own_model}
-        write_text(self.folder / "state.json", json.dumps({"format_version": _FORMAT, **state}))
+    def open(self) -> None:
+        """On a visitor's first message since the server started."""
+        from .earlier_workspace import migrate
+
+        if self._is_open:
+            return
+        if (record := self.folder / "job.json").is_file():
+            self._notices.append(Notice("interrupted", **read_json(record)))
+            record.unlink()
+        for leftover in (*self.folder.glob("transfer"), *self.folder.glob("projects/*/tuning")):
+            shutil.rmtree(leftover, ignore_errors=True)
+        self._is_open = True
+        migrate(self)
+
+    def made(self, *parts: str) -> Path:
+        """A folder in the workspace, which only the server's user can read."""
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (path := self.folder.joinpath(*parts)).mkdir(parents=True, exist_ok=True)
+        return path
+
+    def emptied(self, *parts: str) -> Path:
+        shutil.rmtree(self.folder.joinpath(*parts), ignore_errors=True)
+        return self.made(*parts)
 
     @property
-    def upload(self) -> Path | None:
-        return next((self.job / "input").glob("*"), None)
+    def projects(self) -> dict[str, Path]:
+        """By their keys, the one last changed first."""
+        own = sorted(self.folder.glob(f"projects/*/*{SUFFIX}"), key=lambda path: -path.stat().st_mtime)
+        return ({SERVED: self.served_project} if self.served_project else {}) | {path.parent.name: path for path in own}
+
+    def path_of(self, key: str) -> Path:
+        if (path := self.projects.get(key)) is None:
+            raise ValueError("That project is not here.")
+        return path
+
+    def new_project(self, name: str) -> tuple[str, Path]:
+        """Its key, and the path that it is to be made at."""
+        key = secrets.token_hex(4)
+        return key, self.made("projects", key) / f"{safe_name(name)}{SUFFIX}"
+
+    def project(self, key: str, mode: Literal["read", "write"] = "read") -> AbstractContextManager[Project]:
+        if (path := self.path_of(key)) not in self._checked:
+            with open_project(path):
+                self._checked.add(path)
+        return open_project(path, mode, checked=False)
 
     @property
-    def output(self) -> Path:
-        upload = self.upload or Path("reviews")
-        suffix = upload.suffix.lower()
-        return self.job / f"{upload.stem}-judged{suffix if suffix in WRITERS and suffix != '.txt' else '.csv'}"
+    def own_models(self) -> dict[str, Path]:
+        """By the keys of the projects that they learnt from."""
+        return {path.parent.name: path for path in self.folder.glob(f"projects/*/{OWN_MODEL}")}
 
-    @property
-    def analyzer(self) -> Analyzer:
-        return _open_model(self.own_model, self.own_model.stat().st_mtime_ns) if self.uses_own_model else self.served
+    def model_choices(self) -> dict[str, str]:
+        origin, projects = self.served._origin, self.projects
+        served = (
+            "By language: tcl-small or tcl-multilingual" if origin and origin.every_language else "The server's model"
+        )
+        own = {key: f"Fine-tuned on {projects[key].stem}" for key in self.own_models if key in projects}
+        return {SERVED: served, **{name: name for name in READY_MODELS}, **own}
 
-    @property
-    def has_failed(self) -> bool:
-        return any(notice.kind == "error" for notice in self.notices)
+    def model_key(self, settings: Settings) -> str:
+        """A project from elsewhere may name any folder or Hub id, and gets the server's model instead."""
+        own = {str(path.resolve()): key for key, path in self.own_models.items()}
+        return settings.model if settings.model in READY_MODELS else own.get(settings.model or "", SERVED)
 
-    def results(self, settings: Settings | None = None) -> Results | None:
-        if not self.output.is_file():
-            return None
-        return _open_results(self.output, settings or self.settings, self.output.stat().st_mtime_ns)
+    def analyzer(self, key: str) -> Analyzer:
+        if key not in self.model_choices():
+            raise ValueError("That model is not here.")
+        if folder := self.own_models.get(key):
+            return _open_model(str(folder.resolve()), None, folder.stat().st_mtime_ns)
+        if key == SERVED:
+            return self.served
+        self.task.stage = f"Setting up {key}, which takes minutes the first time"
+        return _open_model(key, None, 0)
+
+    def analyzer_for(self, project: Project) -> Analyzer:
+        """The project that the server was started with may name its own model."""
+        settings, key = project.settings, self.model_key(project.settings)
+        if key == SERVED and settings.model and project.path == self.served_project:
+            return _open_model(settings.model, settings.revision, 0)
+        return self.analyzer(key)
+
+    def notify(self, line: str) -> None:
+        """A plain line is for the terminal alone."""
+        if isinstance(line, Notice):
+            self._notices.append(line)
+
+    def take_notices(self) -> list[Notice]:
+        """Those of a running job wait until it has ended."""
+        taken = [each for each in self._notices[:] if each.level == "error" or not self.task.is_running]
+        for each in taken:
+            self._notices.remove(each)
+        return sorted(dict.fromkeys(taken), key=lambda each: ("error", "done", "warning", "note").index(each.level))
+
+    def without_paths(self, words: str) -> str:
+        folders = [
+            *self.folder.glob("projects/*"),
+            *(self.folder / name for name in ("upload", "transfer")),
+            self.folder,
+        ]
+        for folder in (*folders, *([self.served_project.resolve().parent] if self.served_project else ())):
+            words = words.replace(f"{folder}{os.sep}", "")
+        return words
 
     @contextmanager
-    def reporting(self) -> Iterator[None]:
+    def reporting(self) -> Iterator[Outcome]:
         """What is said or goes wrong in the block becomes the page's notices."""
-        hidden, self.notices = (self.job / "input", self.job, self.folder), []
+        outcome = Outcome(has_failed=True)
         try:
-            with listening(lambda line: self.notices.append(in_page_words("note", line, *hidden))):
-                yield
+            with listening(self.notify):
+                yield outcome
+            outcome.has_failed = False
         except Cancelled:
-            self.notices = [Notice("note", "Cancelled. Nothing has changed.")]
+            self.notify(Notice("stopped", remedy=""))
         except (ValueError, OSError, ImportError, ArithmeticError) as error:
-            self.notices.insert(0, in_page_words("error", str(error), *hidden))
+            self.notify(notice_of(error))
         except Exception as error:
             traceback.print_exc()
-            self.notices.insert(0, Notice("error", f"The server failed ({type(error).__name__}). Its log says why."))
+            self.notify(Notice("failure", reason=f"The server failed ({type(error).__name__}). Its log says why."))
 
-    def _check_idle(self) -> None:
-        if self.task.is_running:
-            raise ValueError("A job of yours is still running. Wait for it, or cancel it.")
-
-    def start(self, work: Callable[[Task], str]) -> None:
-        """Run `work` in the background. It returns its closing line."""
-        self._check_idle()
+    def start(self, job: str, remedy: str, work: Callable[[Task], str]) -> None:
+        """Run `work` in the background. It returns its closing line. The other two are for after a restart."""
+        write_text(record := self.made() / "job.json", json.dumps({"job": job, "remedy": remedy}))
         self.task = task = Task()
 
         def run() -> None:
             with self.reporting(), task:
-                self.notices.insert(0, Notice("done", work(task)))
-                self.save()
+                self.notify(Notice("done", words=work(task)))
+            record.unlink(missing_ok=True)
 
         task.start(run)
 
-    def take(self, path: Path) -> None:
-        """A copy, since Gradio deletes an upload after an hour. If readable, it replaces the last file and results."""
-        self._check_idle()
-        if path.stat().st_size > MAX_UPLOAD_MB * 10**6:
-            raise ValueError(f"The file is over {MAX_UPLOAD_MB} MB, the limit for the page. Use `tcl-absa predict`.")
-        try:
-            preview(path, Settings())
-        except ValueError as error:
-            if not _CAN_BE_MENDED.search(str(error)):
-                raise
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with atomic_folder(self.job) as job:
-            (job / "input").mkdir()
-            shutil.copy(path, job / "input")
-        self.settings, self.notices = Settings(), []
-        self.save()
-
-    def preview(self, settings: Settings) -> Preview | None:
-        return preview(self.upload, settings) if self.upload else None
-
-    def judge(self, settings: Settings, task: Task) -> str:
-        if self.upload is None:
-            raise ValueError("Choose a file first.")
-
-        def check_columns(source: ReviewFile) -> Callable[[Judged], Insight]:
-            find_dimensions(source.table, (cells for _, cells, _ in source), settings.column_choice())
-            return lambda _: Insight()
-
-        def advance(done: int, total: int) -> None:
-            if total > MAX_REVIEWS:
-                raise ValueError(f"The page takes {MAX_REVIEWS:,} reviews. For {total:,}, use `tcl-absa predict`.")
-            task.at("Judging reviews", done, total) if done < total else task.at("Saving the results")
-
-        task.at("Checking the file")
-        settings.listed_topics()
-        job = FileJob(settings.input_choice(self.upload), self.output, overwrite=True, on_progress=advance)
-        try:
-            predict_file(self.analyzer._reader, job, check_columns, model_id="served")
-        finally:
-            job.journal_path.unlink(missing_ok=True)
-        self.settings = replace(settings, topics="")
-        self.save()
-        closing = self.sort(settings.topics, task)
-        if (results := self.results()) and (lost := results.not_found_again(self.corrections)):
-            say(
-                f"Mentions that you checked, and that this judging did not find: {lost:,}. Fine-tuning still uses them."
-            )
-        return closing
-
-    def sort(self, topics: str, task: Task) -> str:
-        """Give the judged mentions these topics."""
-        task.stage, task.total = "Sorting the mentions into topics", 0
-        if (results := self.results(settings := replace(self.settings, topics=topics))) is None:
-            raise ValueError("Judge the file first.")
-        self.settings = settings
-        return f"{counted(len(results.judged.reviews), 'review')}, with {counted(len(results.entries), 'mention')}."
-
-    def fine_tune(self, task: Task) -> str:
-        """Always from the served model, on every correction so far."""
-        rows, origin = list(self.corrections.training_rows()), self.served._origin
-        if origin is None:
-            raise ValueError("This page's model was not loaded from a checkpoint, so it can't be fine-tuned.")
-        if not any(row["prediction"] for row in rows):
-            raise ValueError("Correct or confirm some sentiments under “Mentions” first.")
-        learn_corrections(origin.name, origin.revision, rows, self.own_model, task)
-        self.uses_own_model = True
-        return "Your model is ready, and now judges your texts. “Judge the file again” applies it to this file."
-
-    def erase(self) -> None:
-        self._check_idle()
-        shutil.rmtree(self.folder, ignore_errors=not self.folder.exists())
-        _open_results.cache_clear()
-        self.corrections, self.settings, self.uses_own_model = Corrections(self.corrections.path), Settings(), False
+    def delete(self, key: str | None = None) -> None:
+        """One project with its model, or everything."""
+        if key == SERVED:
+            raise ValueError("The server was started with this project, so the page does not delete it.")
+        folder = self.folder if key is None else self.path_of(key).parent
+        shutil.rmtree(folder, ignore_errors=not folder.exists())
+        _open_model.cache_clear()
 
 
 class Workspaces:
-    def __init__(self, served: Analyzer) -> None:
-        self.served = served
+    def __init__(self, served: Analyzer, served_project: Path | None) -> None:
+        self.served, self.served_project = served, served_project
         self._open: dict[str, Workspace] = {}
 
     def __call__(self, token: object) -> Workspace:
         if not is_token(token):
             raise ValueError("The page has not finished loading. Reload it.")
         name = hashlib.sha256(str(token).encode()).hexdigest()[:32]
-        return self._open.get(name) or self._open.setdefault(name, Workspace(cache_root() / "page" / name, self.served))
+        own = self._open.get(name) or Workspace(cache_root() / "page" / name, self.served, self.served_project)
+        return self._open.setdefault(name, own)
 
 
 def is_token(token: object) -> bool:

@@ -33,7 +33,7 @@ def near_misses(text: str, topics: Topics, absent: Iterable[str]) -> set[tuple[s
     return {(wanted[singular(phrase)], phrase) for phrase in phrases if singular(phrase) in wanted}
 
 
-def advice(misses: Iterable[tuple[str, str]], topics: Topics) -> list[str]:
+def advice(misses: Iterable[tuple[str, str]], topics: Topics) -> list[Notice]:
     return [
         Notice("near_miss", words=words, aspect=topic, line=f"{topic}: {', '.join([*topics[topic], words])}")
         for topic, words in sorted(misses)

@@ -166,7 +166,9 @@ def remembered(choice: InputChoice, settings: Settings) -> tuple[InputChoice, Ta
     table = replace(choice, text_columns=choice.text_columns or settings.text_columns).open()
 
     def has(name: str | None) -> bool:
-        return name is not None and (not name or table.named(name.partition(".")[0]) is not None or name in table.columns)
+        return name is not None and (
+            not name or table.named(name.partition(".")[0]) is not None or name in table.columns
+        )
 
     changes = {
         "text_columns": choice.text_columns or list(filter(has, settings.text_columns)),

@@ -33,7 +33,9 @@ def with_label(project: Project, verdict: Verdict, typed: str, *, request: bool 
 
 
 def _mark(project: Project, mention: StoredMention, decided: str) -> None:
-    project.run("INSERT OR IGNORE INTO corrections (mention_id, judged) VALUES (?, ?)", (mention.id, dump(mention.verdict)))
+    project.run(
+        "INSERT OR IGNORE INTO corrections (mention_id, judged) VALUES (?, ?)", (mention.id, dump(mention.verdict))
+    )
     project.run(f"UPDATE corrections SET {decided} = 1 WHERE mention_id = ?", [mention.id])
 
 

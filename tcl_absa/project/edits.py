@@ -108,7 +108,9 @@ class Edits:
             unchanged = [
                 each
                 for each in own
-                if any("words" not in self._differences(each, state) for state in states.get(each.row.mention_id or 0, ()))
+                if any(
+                    "words" not in self._differences(each, state) for state in states.get(each.row.mention_id or 0, ())
+                )
             ]
             for placed in own:
                 at = placed.row.mention_id if placed.row.mention_id in mentions else None
@@ -141,12 +143,15 @@ class Edits:
             "words": not (plain(words) == plain(row.words) or is_same_term(words, row.words)) or is_elsewhere,
             "label": label != normalise_label(state.prediction),
             "request": row.request is not None and row.request != bool(state.request and state.prediction),
-            "opinions": row.opinions is not None and "".join(row.opinions).replace(" ", "") != "".join(opinions).replace(";", "").replace(" ", ""),
+            "opinions": row.opinions is not None
+            and "".join(row.opinions).replace(" ", "") != "".join(opinions).replace(";", "").replace(" ", ""),
         }
         if self.has_topics and row.topic:
             differs["topic"] = (self.topics.find(row.topic) or 0) != topic
         if self.has_topics and row.issue is not None and state.prediction and (row.issue or not differs.get("topic")):
-            differs["issue"] = (self.issues.find(row.issue, topic) or 0 if row.issue else None) != self.issues.root(state.issue_id)
+            differs["issue"] = (self.issues.find(row.issue, topic) or 0 if row.issue else None) != self.issues.root(
+                state.issue_id
+            )
         return {name for name, is_other in differs.items() if is_other and (label or name == "label")}
 
     def _version_written(self, matches: Sequence[_Match]) -> int:
@@ -190,7 +195,9 @@ class Edits:
         if "words" in changed:
             if (span := placed.span(verdict.span)) is None:
                 raise missing(self.file, row)
-            aspect = verdict.aspect if verdict.aspect != placed.text[slice(*verdict.span)] else placed.text[slice(*span)]
+            aspect = (
+                verdict.aspect if verdict.aspect != placed.text[slice(*verdict.span)] else placed.text[slice(*span)]
+            )
             opinions = dump([span]) if verdict.implicit else verdict.opinions
             verdict = verdict._replace(start=span[0], stop=span[1], aspect=aspect, opinions=opinions)
         if "opinions" in changed and not verdict.implicit:

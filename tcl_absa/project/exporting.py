@@ -81,7 +81,9 @@ class Export:
         if len({column_key(name) for file in self._files.values() for name in file.texts}) > 1:
             kinds["text_column"] = str
         self._names = [*kinds, "review_id", "mention_id"]
-        added = added_columns([each.name for each in self._inputs], [*kinds.items(), ("review_id", int), ("mention_id", int)])
+        added = added_columns(
+            [each.name for each in self._inputs], [*kinds.items(), ("review_id", int), ("mention_id", int)]
+        )
         self.columns = self._inputs + added
         self._wordy: int | None = None
 
@@ -107,7 +109,11 @@ class Export:
             for record in self._records(found):
                 own, record["review_id"] = cells, review_id
                 at = text_places[file_id, record["text_column"]]
-                if "text" in record and record["text"] != cells[at] and record["text"] != encodable(cell_text(cells[at])):
+                if (
+                    "text" in record
+                    and record["text"] != cells[at]
+                    and record["text"] != encodable(cell_text(cells[at]))
+                ):
                     own = [*cells[:at], record["text"], *cells[at + 1 :]]
                 self.statuses[record["status"]] += 1
                 yield [*own, *map(record.get, names)]

@@ -14,7 +14,7 @@ from ..topics.encoder import ENGLISH, MULTILINGUAL, TopicEncoder, encoder_name, 
 from ..topics.finding import SAMPLE, Sample, find_topics
 from ..topics.issues import CLUSTERED, find_issues, nearest_issues
 from ..topics.lists import MAX_TOPICS
-from ..topics.readings import Reading, in_sentences
+from ..topics.readings import Reading, in_sentences, whole_reading
 from ..topics.sorting import TopicSorter, followed_moves
 from .adding import Progress, unwatched
 from .cells import dump
@@ -83,12 +83,7 @@ def _encode(project: Project, encoder: TopicEncoder, progress: Progress) -> None
         keys, readings = {}, {}
         for text_id, rows in groupby(project.run(query).fetchall(), key=lambda row: row[0]):
             text, own = project.value("SELECT text FROM texts WHERE id = ?", text_id), list(rows)
-            whole = [
-                Reading(text, None, ((start, stop),))
-                if implicit
-                else Reading(text, (start, stop), tuple(map(tuple, json.loads(opinions))))
-                for _, _, start, stop, implicit, opinions in own
-            ]
+            whole = [whole_reading(text, row[2:4], json.loads(row[5]), row[4]) for row in own]
             for row, reading in zip(own, in_sentences(whole, encoder.count_pieces), strict=True):
                 keys[row[1]] = key = digest(reading.text, size=4) << 32 | digest(*reading, size=4) & 0xFFFFFFFF
                 readings[key] = reading

@@ -124,7 +124,12 @@ def drop_changing_columns(project: Project, names: Sequence[str], rows: Rows) ->
     changing = {key for key, count in differing.items() if count > _CHANGING * len(pairs)}
     texts = {column_key(name) for file in files.values() for name in file.texts}
     is_dated = usual_column(sorted(changing), "date") is not None
-    if len(pairs) < _LEAST_PAIRS or is_dated or changing & texts or not 0 < 2 * len(changing) <= len({*identity} - texts):
+    if (
+        len(pairs) < _LEAST_PAIRS
+        or is_dated
+        or changing & texts
+        or not 0 < 2 * len(changing) <= len({*identity} - texts)
+    ):
         return
     say(Notice("changing_columns", columns=listing(sorted(changing))))
     project.remember(identity=[key for key in identity if key not in changing])

@@ -66,7 +66,9 @@ def import_judged(project: Project, judged: JudgedFile, *, topics: bool = True) 
         is_empty = project.value("SELECT 1 FROM reviews") is None
         if is_empty:
             _take_settings(project, judged)
-        found = [None if is_empty else _placed(project, each, _current_texts(project, each.id)) for each in judged.reviews]
+        found = [
+            None if is_empty else _placed(project, each, _current_texts(project, each.id)) for each in judged.reviews
+        ]
         # Ids that fit only now and then, as on "Good", are those of another project.
         has_own_ids = 2 * sum(each is not None for each in found) > len(found)
         known = [row for each in found if each and has_own_ids for row in each]

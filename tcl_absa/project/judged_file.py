@@ -116,7 +116,9 @@ class JudgedFile:
             self.reviews, differing = self._read()
         per_row = {column_key(name) for role in ("start", "end", "ordinal", "label") for name in SYNONYMS[role]}
         differing = {at for at in differing - {*self.texts} if column_key(table.columns[at]) not in per_row}
-        self.notices = [Notice("rows_differ", columns=listing(table.columns[at] for at in sorted(differing)))] * bool(differing)
+        self.notices = [Notice("rows_differ", columns=listing(table.columns[at] for at in sorted(differing)))] * bool(
+            differing
+        )
         if not self.reviews:
             raise ValueError(f"{table.name} has no rows below its header.")
 
@@ -128,12 +130,18 @@ class JudgedFile:
         """Those that its rows name, or else the one that holds their mentions."""
         table, hidden = self.table, {*self.own.values(), *self.shares.values()}
         if "text_column" in self.own:
-            named = dict.fromkeys(cell_text(cells[self.own["text_column"]]) for _, cells in self._rows()).keys() - {""} or named  # type: ignore[assignment]
+            named = (
+                dict.fromkeys(cell_text(cells[self.own["text_column"]]) for _, cells in self._rows()).keys() - {""}
+                or named
+            )  # type: ignore[assignment]
         if named:
             return sorted({table.require("text", name) for name in named})
         sample, words = table.sample(), self.own["mention"]
         held = Counter(
-            at for row in sample for at, cell in enumerate(row) if at not in hidden and row[words] and row[words] in cell
+            at
+            for row in sample
+            for at, cell in enumerate(row)
+            if at not in hidden and row[words] and row[words] in cell
         )
         if held:
             return [max(held, key=lambda at: (held[at], column_key(table.columns[at]) in SYNONYMS["text"]))]

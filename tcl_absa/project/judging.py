@@ -87,7 +87,9 @@ class _Judging:
         with project.transaction():
             for review in reviews:
                 text_id, is_read = self.waiting.popleft()
-                absent = dump([review.not_mentioned, review.too_long]) if review.not_mentioned or review.too_long else None
+                absent = (
+                    dump([review.not_mentioned, review.too_long]) if review.not_mentioned or review.too_long else None
+                )
                 query = "UPDATE texts SET status = ?, absent = ?, is_read = ? WHERE id = ?"
                 project.run(query, (review.status, absent, is_read, text_id))
                 found = list(map(Verdict.of, review.mentions))

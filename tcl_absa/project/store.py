@@ -101,6 +101,12 @@ def is_project(path: Path) -> bool:
     return path.suffix.lower() == SUFFIX
 
 
+def check_name(path: Path) -> Path:
+    if not is_project(path):
+        raise ValueError(f"A project's name must end in {SUFFIX}, and {path} does not.")
+    return path
+
+
 def _migrate(connection: sqlite3.Connection, start: int, stop: int = FORMAT_VERSION) -> None:
     for version, script in list(enumerate(MIGRATIONS.values(), 1))[start:stop]:
         marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {version};"
@@ -160,11 +166,16 @@ def open_project(
             with atomic_file(path) as temporary, closing(sqlite3.connect(temporary)) as new:
                 _migrate(new, 0)
         if not path.is_file():
-            raise FileNotFoundError(f"{path} is a folder, not a project." if path.exists() else f"{path} does not exist.")
+            raise FileNotFoundError(
+                f"{path} is a folder, not a project." if path.exists() else f"{path} does not exist."
+            )
         with closing(sqlite3.connect(path, _WAIT_SECONDS, isolation_level=None)) as connection:
             _migrate(connection, _check(path, connection, thoroughly=checked))
-            safety = "PRAGMA secure_delete = ON;" if durable else "PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF;"
+            safety = (
+                "PRAGMA secure_delete = ON;" if durable else "PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF;"
+            )
             connection.executescript(f"PRAGMA cache_size = -{_CACHE_KB}; {safety}")
+            connection.create_function("fold", 1, str.casefold, deterministic=True)
             project = Project(path, connection)
             if mode == "read":
                 connection.execute("BEGIN")  # so that all of its queries see one state

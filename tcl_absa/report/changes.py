@@ -116,7 +116,10 @@ class Contrast(NamedTuple):
         """Whether this group has changed, and the other reviews have not."""
         (own, own_variance), (rest, rest_variance) = self.within(group).gap(), self.within(~group).gap()
         sign = np.sign(own)
-        return bool(sign * (own - rest) > _APART * np.sqrt(own_variance + rest_variance) and sign * rest < _UNCHANGED * np.sqrt(rest_variance))
+        return bool(
+            sign * (own - rest) > _APART * np.sqrt(own_variance + rest_variance)
+            and sign * rest < _UNCHANGED * np.sqrt(rest_variance)
+        )
 
     def is_from_the_mix(self, split: Split) -> bool:
         """Whether under half of the change is left when each group is compared with itself."""

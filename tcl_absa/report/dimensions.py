@@ -43,7 +43,9 @@ class ReportChoice:
     since: date | None = None
 
     def or_remembered(self, project: Project) -> "ReportChoice":
-        names = (name for name in ("by", "date_column", "rating_column", "date_order") if getattr(self, name) in (None, ()))
+        names = (
+            name for name in ("by", "date_column", "rating_column", "date_order") if getattr(self, name) in (None, ())
+        )
         return replace(self, **{name: getattr(project.settings, name) for name in names})
 
     def remember(self, project: Project) -> None:
@@ -109,7 +111,9 @@ def _totals(table: Table, files: np.ndarray, read: set[str]) -> list[int]:
         for at, own in bare.items():
             above = numbers[: min([at, *found])][files[: min([at, *found])] == files[at]]
             sums, counts = np.nansum(above, axis=0), np.maximum((~np.isnan(above)).sum(axis=0), 1)
-            is_sum = np.isclose(numbers[at], sums) & (counts > 2) & (numbers[at] > np.nan_to_num(above).max(0, initial=0))
+            is_sum = (
+                np.isclose(numbers[at], sums) & (counts > 2) & (numbers[at] > np.nan_to_num(above).max(0, initial=0))
+            )
             is_mean = (np.abs(numbers[at] - sums / counts) < 0.051) & (numbers[at] % 0.5 > 0)
             found += [at] if (is_sum | is_mean).any() and 2 * sum(map(bool, own)) <= len(own) + 2 else []
     return found
@@ -125,7 +129,9 @@ def _bands(name: str, texts: Sequence[str]) -> Split | None:
     if not values or any(math.isnan(value) or re.match(r"0\d", text) for text, value in values.items()):
         return None
     low, high, are_whole = min(values.values()), max(values.values()), all(v.is_integer() for v in values.values())
-    if len(values) <= _MOST_SINGLE_NUMBERS or re.search(r"id$|code|number|no\.?$|store|shop|branch|product", column_key(name)):
+    if len(values) <= _MOST_SINGLE_NUMBERS or re.search(
+        r"id$|code|number|no\.?$|store|shop|branch|product", column_key(name)
+    ):
         labels = {value: text for text, value in values.items()}
     else:
         steps = (factor * 10.0**power for power in range(-3, 15) for factor in (1, 2, 5))
@@ -168,7 +174,9 @@ class _Guesses:
     def __init__(self, table: Table, read: set[str]) -> None:
         self.names = ["" if column_key(name) in read else name for name in table.columns]
         sample = table.sample()
-        self.filled = {at: [row[at] for row in sample if not is_missing(row[at])] for at, name in enumerate(self.names) if name}
+        self.filled = {
+            at: [row[at] for row in sample if not is_missing(row[at])] for at, name in enumerate(self.names) if name
+        }
         self.size = len(sample)
 
     def dates(self) -> list[int]:
@@ -185,14 +193,18 @@ class _Guesses:
     def ratings(self) -> list[int]:
         if (usual := usual_column(self.names, "rating")) is not None:
             return [usual]
-        named = [at for at, own in self.filled.items() if _RATING_NAME.search(column_key(self.names[at])) and len({*own}) > 2]
+        named = [
+            at for at, own in self.filled.items() if _RATING_NAME.search(column_key(self.names[at])) and len({*own}) > 2
+        ]
         return ([at for at in named if "overall" in self.names[at].lower()] or named * (len(named) == 1))[:1]
 
     def groups(self, taken: Sequence[int | None]) -> list[int]:
         def holds_groups(at: int) -> bool:
             own = self.filled[at]
             are_names = all(len(text) <= 60 and math.isnan(_number(text)) for text in own) and 2 * len(own) > self.size
-            is_repeated = 1 < len({*own}) <= len(own) / _REVIEWS_FOR_A_GROUP or (self.size == SAMPLE_ROWS and len({*own}) == 1)
+            is_repeated = 1 < len({*own}) <= len(own) / _REVIEWS_FOR_A_GROUP or (
+                self.size == SAMPLE_ROWS and len({*own}) == 1
+            )
             return are_names and is_repeated and at not in taken and not _NO_GROUP.search(column_key(self.names[at]))
 
         usual = usual_column(self.names, "group")
@@ -246,7 +258,9 @@ def find_dimensions(project: Project, choice: ReportChoice) -> Dimensions:
 
     def read_time(at: int) -> None:
         name, is_expected = table.columns[at], bool(choice.date_column) or at == usual_column(table.columns, "date")
-        if not any(days := kept_of(_days(name, columns[at], choice.date_order, expected=is_expected) or [None] * len(kept))):
+        if not any(
+            days := kept_of(_days(name, columns[at], choice.date_order, expected=is_expected) or [None] * len(kept))
+        ):
             raise ValueError(f"The column {name!r} holds no dates: see {listing(filter(None, columns[at][:1]))}.")
         found.days, found.time = days, _by_period(name, days)
         found.remarks += [] if is_expected else [Notice("note", words=f"The dates are taken from {name!r}.")]
@@ -256,7 +270,10 @@ def find_dimensions(project: Project, choice: ReportChoice) -> Dimensions:
         found.ratings = np.array([scale.values.get(text, math.nan) for text in kept_of(columns[at])], dtype=float)
         found.remarks += [Notice("remark", words=words) for words in scale.remarks]
 
-    for role, candidates, reader, name in (("dates", dates, read_time, named[0]), ("ratings", ratings, read_scale, named[1])):
+    for role, candidates, reader, name in (
+        ("dates", dates, read_time, named[0]),
+        ("ratings", ratings, read_scale, named[1]),
+    ):
         problems = []
         for at in candidates:
             try:
@@ -271,7 +288,11 @@ def find_dimensions(project: Project, choice: ReportChoice) -> Dimensions:
     for at in dict.fromkeys(at for at in groups if not (found.time and found.time.name == table.columns[at])):
         _add_split(found, table.columns[at], kept_of(columns[at]), choice, is_named=bool(by))
     if choice.since and not any(day and day >= choice.since for day in found.days):
-        raise ValueError(f"No review is dated {choice.since} or later." if found.time else "A comparison in time needs a column of dates.")
+        raise ValueError(
+            f"No review is dated {choice.since} or later."
+            if found.time
+            else "A comparison in time needs a column of dates."
+        )
     if choice.since and not any(day and day < choice.since for day in found.days):
         raise ValueError(f"No review is dated before {choice.since}, so there is nothing to compare with.")
     return found

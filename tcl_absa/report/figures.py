@@ -50,7 +50,9 @@ class Figures:
         self.findings = [*self.changes, *(each for each in self.marks if each.kind == "difference")]
         self.no_costs = ""
         self.costs = self._costs(reviews.dimensions.ratings) if self.scale else {}
-        self.promoters = promoter_scores(reviews.dimensions.ratings) if self.scale and self.scale.asks_for_recommending else None
+        self.promoters = (
+            promoter_scores(reviews.dimensions.ratings) if self.scale and self.scale.asks_for_recommending else None
+        )
         self.promoter_costs = self._costs(self.promoters) if self.promoters is not None and self.costs else {}
 
     def _ranked(self) -> list[Topic]:
@@ -66,7 +68,10 @@ class Figures:
             )
             for at, name in enumerate(reviews.topics)
         ]
-        return sorted(topics, key=lambda own: (own.is_general, own.name == OTHER, -own.counts[COMPLAINT], -sum(own.counts), own.name))
+        return sorted(
+            topics,
+            key=lambda own: (own.is_general, own.name == OTHER, -own.counts[COMPLAINT], -sum(own.counts), own.name),
+        )
 
     def _costs(self, ratings: np.ndarray) -> dict[int, Cost]:
         """A general verdict is no cause of a rating but the same thing in words, so it is not held equal."""

@@ -77,9 +77,13 @@ class _Series:
         when = {"is_recent": True} if self.time is reviews.since else {"first": window.first, "stop": window.stop}
         selection = self.selection._replace(split=split, group=group, **when)  # type: ignore[arg-type]
         until = periods[window.stop - 1] if window.stop < len(periods) else None
-        return Finding(kind, selection, contrast.before, contrast.after, window.strength, periods[window.first], until, *cause)
+        return Finding(
+            kind, selection, contrast.before, contrast.after, window.strength, periods[window.first], until, *cause
+        )
 
-    def findings(self, alpha: float, groups: Sequence[tuple[int, int, np.ndarray]], *, scans_groups: bool) -> Iterator[Finding]:
+    def findings(
+        self, alpha: float, groups: Sequence[tuple[int, int, np.ndarray]], *, scans_groups: bool
+    ) -> Iterator[Finding]:
         """A change of all reviews is given as that of a group, if the others have no part in it."""
         local = [
             (window, self._finding(window, split, group))
@@ -93,7 +97,9 @@ class _Series:
             alone = [
                 (own, finding)
                 for own, finding in suspects
-                if self._contrast(own).is_only_in(self.reviews.splits[finding.selection.split or 0].places == finding.selection.group)
+                if self._contrast(own).is_only_in(
+                    self.reviews.splits[finding.selection.split or 0].places == finding.selection.group
+                )
                 and finding.is_worse == whole.is_worse
             ]
             local = [pair for pair in local if not any(pair is each for each in alike)]
@@ -120,12 +126,18 @@ def find_changes(reviews: Reviews, topics: Sequence[int], issues: Sequence[int])
         for group in np.flatnonzero(reviews.counts(Selection(), split) >= _FOR_A_GROUPS_TREND).tolist()
         if len(split.groups) > 1 and not split.unit
     ]
-    families = [[ALL_COMPLAINTS], [Selection(COMPLAINT, topic) for topic in topics], [Selection(issue=at) for at in issues]]
+    families = [
+        [ALL_COMPLAINTS],
+        [Selection(COMPLAINT, topic) for topic in topics],
+        [Selection(issue=at) for at in issues],
+    ]
     found: list[Finding] = []
     for family in families:
         family = [each for each in family if reviews.count(each) >= _FOR_A_TREND]
         for each in family:
-            found += _Series(reviews, time, each).findings(_ALPHA / len(family), groups, scans_groups=each.issue is None)
+            found += _Series(reviews, time, each).findings(
+                _ALPHA / len(family), groups, scans_groups=each.issue is None
+            )
     if scale := reviews.dimensions.scale:
         rated = _Series(reviews, time, Selection(is_rated=True)).findings(_ALPHA / 2, groups, scans_groups=True)
         found += [each for each in rated if abs(each.after - each.before) >= _LEAST_RATING_GAP * scale.top]
@@ -148,7 +160,9 @@ def find_differences(reviews: Reviews, topics: Sequence[int], changes: Sequence[
                 if fisher(*own) < level:
                     after, before = own[0] / own[1], own[2] / own[3]
                     within = selection._replace(split=at, group=group)
-                    found.append(Finding("difference" if after > before else "fewer", within, before, after, gains[group]))
+                    found.append(
+                        Finding("difference" if after > before else "fewer", within, before, after, gains[group])
+                    )
     return sorted((each for each in found if not _is_overtaken(each, changes)), key=lambda each: -each.strength)
 
 
@@ -158,7 +172,9 @@ def _is_overtaken(difference: Finding, changes: Sequence[Finding]) -> bool:
     for rise in (each for each in changes if each.kind == "rise" and each.until is None):
         if rise.selection[:3] == subject[:3] and rise.selection.split == subject.split:
             is_own = rise.selection.group == subject.group
-            if (is_own and difference.kind == "fewer") or (not is_own and rise.after > difference.after > difference.before):
+            if (is_own and difference.kind == "fewer") or (
+                not is_own and rise.after > difference.after > difference.before
+            ):
                 return True
     return False
 
@@ -169,9 +185,19 @@ def with_new_topics(reviews: Reviews, changes: Sequence[Finding]) -> list[Findin
     added = []
     for each in changes:
         if each.kind == "rise" and each.before <= _NEW * each.after and each.selection.topic not in (None, *shown):
-            own = [each.selection._replace(kind=None, topic=None, issue=at) for at, (topic, _) in enumerate(reviews.issues) if topic == each.selection.topic]
+            own = [
+                each.selection._replace(kind=None, topic=None, issue=at)
+                for at, (topic, _) in enumerate(reviews.issues)
+                if topic == each.selection.topic
+            ]
             if own and reviews.count(largest := max(own, key=reviews.count)) > 1:
-                inside, everywhere = (reviews.count(one) for one in (largest, largest._replace(first=None, stop=None, is_recent=None)))
+                inside, everywhere = (
+                    reviews.count(one) for one in (largest, largest._replace(first=None, stop=None, is_recent=None))
+                )
                 size = reviews.count(largest._replace(issue=None))
-                added += [replace(each, kind="new", selection=largest, before=0.0, after=inside / size)] if inside == everywhere else []
+                added += (
+                    [replace(each, kind="new", selection=largest, before=0.0, after=inside / size)]
+                    if inside == everywhere
+                    else []
+                )
     return [*changes, *added]

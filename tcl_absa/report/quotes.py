@@ -77,13 +77,21 @@ class Quotes:
         """A review's date, groups and rating, and the id by which the export and the search find it."""
         dimensions = self.reviews.dimensions
         groups = (split.groups[split.places[at]] for split in dimensions.by if split.places[at] >= 0)
-        rating = f"{dimensions.ratings[at]:g} of {dimensions.scale.top}" if dimensions.scale and dimensions.ratings[at] >= 0 else ""
-        return " · ".join(filter(None, [str(dimensions.days[at] or ""), *groups, rating, f"review {dimensions.ids[at]}"]))
+        rating = (
+            f"{dimensions.ratings[at]:g} of {dimensions.scale.top}"
+            if dimensions.scale and dimensions.ratings[at] >= 0
+            else ""
+        )
+        return " · ".join(
+            filter(None, [str(dimensions.days[at] or ""), *groups, rating, f"review {dimensions.ids[at]}"])
+        )
 
     def _entries(self, places: Collection[int]) -> Iterator[list[Any]]:
         reviews, mentions, ids = self.reviews, self.reviews.mentions, among(self.reviews.ids[list(places)].tolist())
         texts: dict[int, dict[int, list[Any]]] = {}
-        query = f"SELECT review_id, texts.id, heading, text FROM {CURRENT_TEXTS} WHERE review_id IN {ids} AND text != ''"
+        query = (
+            f"SELECT review_id, texts.id, heading, text FROM {CURRENT_TEXTS} WHERE review_id IN {ids} AND text != ''"
+        )
         for review, text_id, heading, text in reviews.project.run(query):
             texts.setdefault(review, {})[text_id] = [heading, text, []]
         query = f"""SELECT mentions.id, text_id, start, stop, opinions FROM texts
@@ -97,7 +105,14 @@ class Quotes:
                 own[text_id][2].append([*filed, start, stop, *(end for span in json.loads(opinions) for end in span)])
             periods = (-1 if each is None else int(each.places[at]) for each in (reviews.time, reviews.since))
             flags = int(reviews.is_read[at]), int(reviews.dimensions.ratings[at] >= 0)
-            yield [at, self.about(at), *flags, *periods, [int(each.places[at]) for each in reviews.splits], [*own.values()]]
+            yield [
+                at,
+                self.about(at),
+                *flags,
+                *periods,
+                [int(each.places[at]) for each in reviews.splits],
+                [*own.values()],
+            ]
 
     def packed(self) -> tuple[list[str], int]:
         """The quoted reviews, and a random sample of as many others as fit: JSON in gzip in base64; and their count."""
@@ -106,7 +121,9 @@ class Quotes:
         while count < len(order) and (count < len(self.shown) or (sizes < (_PACKED_BYTES, _UNPACKED_BYTES)).all()):
             chunk = order[count : count + _CHUNK]
             chunk = chunk[: max(int(np.searchsorted(self.reviews.lengths[chunk].cumsum(), _PACKED_BYTES // 4)), 1)]
-            data = json.dumps(list(self._entries(chunk)), ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+            data = json.dumps(list(self._entries(chunk)), ensure_ascii=False, separators=(",", ":")).encode(
+                errors="replace"
+            )
             parts.append(base64.b64encode(packed := gzip.compress(data, 6, mtime=0)).decode())
             sizes, count = sizes + np.array([len(packed), len(data)]), count + len(chunk)
         return parts, count

@@ -88,7 +88,12 @@ class Reviews:
 
     def _read_mentions(self) -> None:
         labels = list(map(normalise_label, self.project.settings.labels))
-        self.kinds = ["negative", "positive", "request", *(own for own in labels if own not in ("negative", "positive"))]
+        self.kinds = [
+            "negative",
+            "positive",
+            "request",
+            *(own for own in labels if own not in ("negative", "positive")),
+        ]
         self.has_complaints = "negative" in labels
         topics, issues = Names(self.project, "topics"), Names(self.project, "issues")
         kinds: dict[str, int] = {}
@@ -123,12 +128,18 @@ class Reviews:
         name = dimensions.scale.column
         for places in (dimensions.files, *(split.places for split in self.splits)):
             groups = (places == place for place in np.unique(places[ratings <= 5]))
-            of_five = [own for own in groups if (ratings[own] <= 5).sum() >= _FOR_A_SCALE and not (ratings[own] > 5).any()]
+            of_five = [
+                own for own in groups if (ratings[own] <= 5).sum() >= _FOR_A_SCALE and not (ratings[own] > 5).any()
+            ]
             if of_five and 2 * np.any(of_five, axis=0)[praising][~np.isnan(ratings[praising])][glad < 6].sum() > low:
                 ratings[is_of_five := np.any(of_five, axis=0)] *= 2
-                dimensions.remark(f"{is_of_five.sum():,} ratings in {name!r} are out of 5, and were put on the scale of 10.")
+                dimensions.remark(
+                    f"{is_of_five.sum():,} ratings in {name!r} are out of 5, and were put on the scale of 10."
+                )
                 return
-        dimensions.remark(f"{name!r} seems to mix ratings out of 5 and out of 10. Write them as 4/5 and 8/10. The report does without ratings.")
+        dimensions.remark(
+            f"{name!r} seems to mix ratings out of 5 and out of 10. Write them as 4/5 and 8/10. The report does without ratings."
+        )
         dimensions.scale, ratings[:] = None, np.nan
 
     @cached_property

@@ -49,7 +49,9 @@ def _listed(items: Iterable[Sentence]) -> Sentence:
 def _when(figures: Figures, finding: Finding) -> str:
     assert finding.since is not None and figures.reviews.time is not None
     weeks = figures.reviews.time.unit == "week" and not figures.reviews.since
-    since, until = (each and ("the week of " if weeks else "") + spoken(each) for each in (finding.since, finding.until))
+    since, until = (
+        each and ("the week of " if weeks else "") + spoken(each) for each in (finding.since, finding.until)
+    )
     if until is None:
         return f"since {since}"
     return f"in {since}, now over" if since == until else f"from {since} to {until}, now over"
@@ -61,7 +63,11 @@ def told(figures: Figures, finding: Finding) -> Sentence:
     subject = f"“{issue}” ({topic})" if issue else f"complaints about {topic}" if topic else "complaints"
     before, after = share(finding.before), share(finding.after)
     if finding.kind == "difference":
-        return [f"{group} has ", Link(subject, finding.selection), f" in {after} of its reviews, against {before} elsewhere."]
+        return [
+            f"{group} has ",
+            Link(subject, finding.selection),
+            f" in {after} of its reviews, against {before} elsewhere.",
+        ]
     verb, place = "rose" if finding.after > finding.before else "fell", f" for {group}" if group else ""
     if finding.is_about_ratings and figures.scale:
         subject = "the rating of written reviews" if figures.reviews.left_out else "the rating"
@@ -80,13 +86,19 @@ def told(figures: Figures, finding: Finding) -> Sentence:
 
 def _standing(figures: Figures) -> Iterator[Sentence]:
     reviews, read = figures.reviews, int(figures.reviews.is_read.sum())
-    sides = [(kind, reviews.count(Selection(kind)), verb) for kind, verb in ((COMPLAINT, "complain"), (PRAISE, "praise"))]
+    sides = [
+        (kind, reviews.count(Selection(kind)), verb) for kind, verb in ((COMPLAINT, "complain"), (PRAISE, "praise"))
+    ]
     if read and reviews.has_complaints:
         parts = ([Link(f"{share(count / read)} {verb}", Selection(kind))] for kind, count, verb in sides)
         yield ["Of ", Link(counted(read, "written review"), Selection()), ", ", *_listed(parts)]
     if figures.scale and (mean := figures.mean()) is not None:
         scale, rated = figures.scale, Selection(is_rated=True)
-        yield ["The mean rating is ", Link(f"{mean:.1f} {scale.unit}", rated), f" on a scale of {scale.low} to {scale.top}."]
+        yield [
+            "The mean rating is ",
+            Link(f"{mean:.1f} {scale.unit}", rated),
+            f" on a scale of {scale.low} to {scale.top}.",
+        ]
         if figures.promoters is not None:
             yield ["The net promoter score is ", Link(f"{figures.mean(figures.promoters):+.0f}", rated), "."]
 
@@ -96,14 +108,18 @@ def _overall(figures: Figures) -> Iterator[Sentence]:
     general.sort(key=lambda each: (each.selection.split is not None, each.until is not None, not each.is_about_ratings))
     yield from (told(figures, each) for each in general[:2])
     if not general and figures.reviews.time and figures.reviews.has_complaints:
-        measures = "Neither the rating nor the share of complaints has" if figures.scale else "The share of complaints has not"
+        measures = (
+            "Neither the rating nor the share of complaints has" if figures.scale else "The share of complaints has not"
+        )
         yield [f"{measures} changed by more than chance."]
 
 
 def _first(findings: Iterable[Finding], figures: Figures) -> list[Sentence]:
     """One for each topic and group. Those that last, and that nothing explains, come first."""
     chosen: dict[str | None, Finding] = {}
-    for each in sorted(findings, key=lambda own: (own.cause is not None, own.until is not None, own.selection.issue is not None)):
+    for each in sorted(
+        findings, key=lambda own: (own.cause is not None, own.until is not None, own.selection.issue is not None)
+    ):
         chosen.setdefault(figures.subject(each.selection)[0], each)
     return [told(figures, each) for each in list(chosen.values())[:_LISTED]]
 
@@ -111,13 +127,19 @@ def _first(findings: Iterable[Finding], figures: Figures) -> list[Sentence]:
 def _issues(pairs: Sequence[tuple[Topic, Issue]], kind: int) -> list[Sentence]:
     def item(topic: Topic, issue: Issue) -> Sentence:
         count = issue.complaints if kind == COMPLAINT else issue.requests
-        return [Link(f"“{issue.name}”", Selection(kind, issue=issue.at)), f" ({topic.name}, {counted(count, 'review')})"]
+        return [
+            Link(f"“{issue.name}”", Selection(kind, issue=issue.at)),
+            f" ({topic.name}, {counted(count, 'review')})",
+        ]
 
     return [_listed(item(*pair) for pair in pairs[:_LISTED])] if pairs else []
 
 
 def _topics(topics: Sequence[Topic], kind: int) -> list[Sentence]:
-    items = ([Link(each.name, Selection(kind, each.at)), f" ({counted(each.counts[kind], 'review')})"] for each in topics[:_LISTED])
+    items = (
+        [Link(each.name, Selection(kind, each.at)), f" ({counted(each.counts[kind], 'review')})"]
+        for each in topics[:_LISTED]
+    )
     return [_listed(items)] if topics else []
 
 
@@ -129,7 +151,12 @@ def _costliest(figures: Figures) -> list[Sentence]:
     link = Link(f"Complaints about {figures.reviews.topics[at]}", Selection(COMPLAINT, at))
     if figures.promoter_costs:
         return [[link, f" take {costs[at].total:.0f} points from the net promoter score."]]
-    return [[link, f" go with {costs[at].each:.1f} {figures.scale.unit} less, which takes {costs[at].total:.2f} from the mean."]]
+    return [
+        [
+            link,
+            f" go with {costs[at].each:.1f} {figures.scale.unit} less, which takes {costs[at].total:.2f} from the mean.",
+        ]
+    ]
 
 
 def left_out(figures: Figures) -> list[str]:
@@ -137,7 +164,9 @@ def left_out(figures: Figures) -> list[str]:
     reasons = [f"{count:,} {_LEFT_OUT[reason]}" for reason, count in reviews.left_out.items()]
     lines = [f"Of all {counted(len(reviews), 'review')}, the shares leave out {'; '.join(reasons)}."] if reasons else []
     if reviews.time and (undated := int((reviews.is_read & (reviews.time.places < 0)).sum())):
-        lines.append(f"The trends leave out {counted(undated, 'review')} with no date, or one before {spoken(reviews.time.groups[0])}.")
+        lines.append(
+            f"The trends leave out {counted(undated, 'review')} with no date, or one before {spoken(reviews.time.groups[0])}."
+        )
     return [*lines, *(each.words("page") for each in dimensions.remarks)]
 
 
@@ -154,7 +183,11 @@ def story(figures: Figures) -> list[Line]:
         Line("better", "Got better", _first((each for each in specific if each.kind == "fall"), figures)),
         Line("differs", "Stands out", _first(differences, figures)[:2]),
         Line("cost", "Costs most", _costliest(figures)),
-        Line("requests", "People ask for", _issues(figures.largest_issues("requests"), REQUEST) or _topics(asking, REQUEST)),
+        Line(
+            "requests",
+            "People ask for",
+            _issues(figures.largest_issues("requests"), REQUEST) or _topics(asking, REQUEST),
+        ),
         Line("loved", "People love", _topics(figures.loved(), PRAISE)),
         Line("left-out", "Left out", [[line] for line in left_out(figures)]),
     ]

@@ -33,6 +33,11 @@ class Reading(NamedTuple):
         return min(start for start, _ in self.spans), max(end for _, end in self.spans)
 
 
+def whole_reading(text: str, span: CharSpan, opinions: Sequence[Sequence[int]], implicit: bool) -> Reading:
+    """A mention in its whole review."""
+    return Reading(text, None, (span,)) if implicit else Reading(text, span, tuple((a, b) for a, b in opinions))
+
+
 def stems(text: str) -> set[str]:
     """The start of each word, by which its forms match roughly."""
     return set(_STEM.findall(text.lower()))

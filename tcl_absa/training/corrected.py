@@ -20,7 +20,14 @@ _UNCHECKED_TEXTS = 20  # at least so many, and else as many as have corrections
 
 
 def _example(
-    text: str, column: str, span: CharSpan, label: str, opinions: Sequence[CharSpan], *, implicit: bool, request: bool | None
+    text: str,
+    column: str,
+    span: CharSpan,
+    label: str,
+    opinions: Sequence[CharSpan],
+    *,
+    implicit: bool,
+    request: bool | None,
 ) -> Example:
     """Nobody has checked that the model found everything, so it is not complete."""
     markers, label = Markers(text), normalise_label(label)
@@ -39,7 +46,9 @@ def _example(
 
 def read_judged(judged: JudgedFile, options: ReadOptions) -> Corpus:
     table, missing = judged.table, []
-    table.notes.append(f"{table.name} is an output of predict: the labels are in {table.columns[judged.own['prediction']]!r}.")
+    table.notes.append(
+        f"{table.name} is an output of predict: the labels are in {table.columns[judged.own['prediction']]!r}."
+    )
     corpus = Corpus(table.name, remarks=table.notes)
     for row in sorted((row for review in judged.reviews for row in review.rows), key=lambda row: row.number):
         if not row.words:
@@ -48,11 +57,17 @@ def read_judged(judged: JudgedFile, options: ReadOptions) -> Corpus:
             missing.append(f"row {row.number} ({row.words!r})")
         elif checked_text(row.text, f"{table.name}, row {row.number}", corpus) is not None:
             opinions = row.opinion_spans()
-            corpus.counts["mentions no longer match their offsets, and were taken from the nearest place"] += row.is_moved
+            corpus.counts["mentions no longer match their offsets, and were taken from the nearest place"] += (
+                row.is_moved
+            )
             corpus.counts["mentions are struck out or have no prediction, and count as no mention"] += not row.label
-            corpus.counts["opinions skipped because their words are not in their texts"] += len(row.opinions or ()) - len(opinions)
+            corpus.counts["opinions skipped because their words are not in their texts"] += len(
+                row.opinions or ()
+            ) - len(opinions)
             corpus.examples.append(
-                _example(row.text, row.column, row.span, row.label, opinions, implicit=row.implicit, request=row.request)
+                _example(
+                    row.text, row.column, row.span, row.label, opinions, implicit=row.implicit, request=row.request
+                )
             )
     settle_missing(corpus, missing, options)
     corpus.examples = merge_by_text(corpus.examples)
@@ -76,7 +91,15 @@ def read_project(path: Path) -> Corpus:
             for own in (each.verdict for each in stored_mentions(project, "text_id = ?", [text_id])):
                 request = bool(own.request) if project.settings.finds_requests else None
                 corpus.examples.append(
-                    _example(text, column, own.span, own.prediction, own.opinion_spans, implicit=own.implicit, request=request)
+                    _example(
+                        text,
+                        column,
+                        own.span,
+                        own.prediction,
+                        own.opinion_spans,
+                        implicit=own.implicit,
+                        request=request,
+                    )
                 )
     corpus.examples = merge_by_text(corpus.examples)
     return corpus

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..console import say
-from ..processes import own_process
+from ..processes import PROGRESS_FILE, own_process
 
 Examples = str | Path | Iterable[Mapping[str, Any]]
 
@@ -26,7 +26,7 @@ def fine_tune(
     overwrite: bool = False,
     token: str | None = None,
     revision: str | None = None,
-    watch: Callable[[list[str]], None] = lambda lines: say(*lines),
+    watch: Callable[[list[str], int, int], None] = lambda lines, done, total: say(*lines),
 ) -> Path:
     """Returns the new checkpoint's folder. Bad input raises `ValueError`.
 
@@ -34,7 +34,8 @@ def fine_tune(
         examples, dev: A labelled file, or its rows as a DataFrame, a dataset or dicts. A row may also be a `text` with
             its `mentions`, as the tokenizer takes them.
         settings: Values of the recipe, as for `--set`.
-        watch: Called five times a second, with the run's new lines. An exception in it stops the run.
+        watch: Called five times a second, with the run's new lines and its steps, done and in all. An exception in it
+            stops the run.
     """
     with tempfile.TemporaryDirectory() as scratch:
         files = {"--train": _as_file(examples, Path(scratch, "examples.jsonl"))}
@@ -70,15 +71,21 @@ def _plain(value: Any) -> Any:
 
 
 def _run(command: list[str], environment: dict[str, str], log: Path, watch: Callable[..., None]) -> tuple[int, str]:
-    said = ""
-    with log.open("wb") as file, subprocess.Popen(command, env=environment, stdout=file, stderr=file) as process:
+    said, steps = "", log.with_name("steps")
+    steps.write_text("0 0\n", encoding="utf-8")
+    environment = environment | {PROGRESS_FILE: str(steps)}
+    with (
+        log.open("wb") as file,
+        subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=file, stderr=file) as process,
+    ):
         try:
             is_running = True
             while is_running:
                 time.sleep(0.2)
                 is_running = process.poll() is None
                 lines = log.read_text(encoding="utf-8", errors="replace").rpartition("\n")[0]
-                watch([line for line in lines[len(said) :].split("\n") if line and not line.startswith("Error: ")])
+                new = [line for line in lines[len(said) :].split("\n") if line and not line.startswith("Error: ")]
+                watch(new, *map(int, steps.read_text(encoding="utf-8").split("\n")[-2].split()))
                 said = lines
         finally:
             process.kill()

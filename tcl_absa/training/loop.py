@@ -23,6 +23,7 @@ from preprocessing.feature_files import Features
 
 from ..console import progress_bar, say
 from ..evaluation.scoring import brief_scores, describe
+from ..processes import tell_parent
 from .batches import Sharder, plan_epochs, round_up_shape
 from .devices import end_xla_step, make_optimizer, rate_schedule, seed_step, set_rates
 from .recipes import Recipe
@@ -93,6 +94,7 @@ class Loop:
             while self.progress.step < len(self.steps):
                 self.step()
                 bar.advance(task)
+                tell_parent(self.progress.step, len(self.steps))
                 ends_epoch = self.progress.step in epoch_ends
                 if ends_epoch or interrupted.is_set() or self.progress.step % _READ_EVERY == 0:
                     self._read_losses()
