@@ -5,6 +5,7 @@ python examples/teach_with_lora.py "$(tcl-absa path tcl-small)" examples/own_men
 
 import sys
 import tempfile
+from typing import Any
 
 from datasets import load_dataset
 from peft import LoraConfig, get_peft_model
@@ -14,8 +15,8 @@ from transformers import AutoModel, AutoTokenizer, Trainer, TrainingArguments, p
 def main(checkpoint: str, examples: str, repository: str) -> None:
     set_seed(0)
     tokenizer = AutoTokenizer.from_pretrained(checkpoint, trust_remote_code=True)
-    model = AutoModel.from_pretrained(checkpoint, trust_remote_code=True)
-    model = get_peft_model(model, LoraConfig(task_type="SEQ_CLS", r=16, lora_alpha=32))
+    base = AutoModel.from_pretrained(checkpoint, trust_remote_code=True)
+    model: Any = get_peft_model(base, LoraConfig(task_type="SEQ_CLS", r=16, lora_alpha=32))
     data = load_dataset("json", data_files=examples, split="train")
     rows = data.map(lambda batch: tokenizer(batch["text"], mentions=batch["mentions"]), batched=True)
 

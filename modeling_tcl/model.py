@@ -315,7 +315,7 @@ class TCLModel(TCLPreTrainedModel):
         if "_before" not in vars(self):
             before = copy.copy(self)
             before._modules = copy.deepcopy(self._modules)
-            vars(self)["_before"] = before.requires_grad_(False).eval()  # so that it is no part of this module
+            object.__setattr__(self, "_before", before.requires_grad_(False).eval())  # so it is no part of this module
         kept: TCLModel = vars(self)["_before"]
         return kept
 

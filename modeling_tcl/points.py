@@ -83,12 +83,14 @@ def checked_point(mention: Any, text: str, where: str, label_names: Sequence[str
         raise ValueError(f"{where}: a mention is a dict with an aspect, an opinion and a label, not {mention!r:.60}.")
 
     def span(name: str) -> CharSpan | None:
-        value = mention.get(name)
+        value: Any = mention.get(name)
         match value.tolist() if hasattr(value, "tolist") else value:
             case None | []:
                 return None
-            case [Integral() as start, Integral() as end] if 0 <= start < end <= len(text) and text[start:end].strip():
-                return int(start), int(end)
+            case [Integral() as start, Integral() as end]:
+                first, stop = int(start), int(end)
+                if 0 <= first < stop <= len(text) and text[first:stop].strip():
+                    return first, stop
         raise ValueError(f"{where}: the {name} is {value!r}; it must be the start and the end of words in the text.")
 
     aspect, opinion, label = span("aspect"), span("opinion"), mention.get("label", mention.get("kind"))

@@ -11,7 +11,7 @@ from .atomic import write_text
 
 CARD_FILE = "README.md"
 # No one licence covers the encoder and the data.
-LICENCE = {"license": "other", "license_name": "terms-of-its-encoder-and-data"}
+LICENCE: dict[str, Any] = {"license": "other", "license_name": "terms-of-its-encoder-and-data"}
 TERMS_HEADING = "## Data and terms"
 _NEW_CARD = """---
 library_name: transformers

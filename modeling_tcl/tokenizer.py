@@ -232,7 +232,7 @@ class TCLTokenizer(PreTrainedTokenizerFast):
         headings: Sequence[str | None],
         label_names: Sequence[str],
     ) -> list[Row]:
-        examples, kinds = [], set()
+        examples, kinds = [], set[str]()
         for at, (text, own, heading) in enumerate(zip(texts, mentions, headings, strict=True)):
             points = [checked_point(each, text, f"Text {at}", label_names) for each in ([] if own is None else own)]
             kinds.update("negative" if point.kind == REQUEST else point.kind for point in points)

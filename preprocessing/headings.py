@@ -1,7 +1,7 @@
 """Teaching a model to read a text in the light of its heading, however that is worded."""
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from random import Random
@@ -51,7 +51,7 @@ def _bare_list(things: Sequence[str], wordings: dict[str, list[str]], random: Ra
     text, points = "", []
     if random.random() < _IN_THE_TEXT:
         text, heading = heading + ("" if heading.endswith("?") else ":") + ("\n" if separator == "\n" else " "), ""
-    case = random.choice([str, str.lower, str.capitalize])
+    case: Callable[[str], str] = random.choice([str, str.lower, str.capitalize])
     for thing in map(case, random.choices(things, k=random.choice([1, 1, 2, 3, 3, 4]))):
         text += bullet
         points.append(Point(None, (len(text), len(text) + len(thing)), kind))

@@ -22,7 +22,7 @@ def _with_typos(example: Example, random: Random) -> Example:
     for _ in range(1 + len(words) // _WORDS_TO_A_TYPO if words else 0):
         word = random.choice(random.choice([inside or words, words]))
         at = random.randrange(word.start() + 1, word.end() - 1)
-        one, other = example.text[at : at + 2]
+        one, other = example.text[at], example.text[at + 1]
         wrong = random.choice(random.choice(words)[0]).lower()
         edits.append((at, at + 2, random.choice([other + one, other, one + one + other, wrong + other])))
     return example.edited(Edited(example.text, edits))

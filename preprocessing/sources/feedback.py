@@ -98,6 +98,10 @@ def stored_labels(name: str) -> list[dict[str, Any]]:
     return _records(LABELS / f"{name}.jsonl")
 
 
+def _in_the_text(span: list[int] | None, places: list[int]) -> tuple[int, int] | None:
+    return (places[span[0]], places[span[1] - 1] + 1) if span else None
+
+
 def labelled_texts(name: str, split: str, data_dir: Path | None) -> list[Labelled]:
     """Those of one source. One whose text can't be found is left out."""
     records = [record for record in stored_labels(name) if record["split"] == split]
@@ -108,8 +112,8 @@ def labelled_texts(name: str, split: str, data_dir: Path | None) -> list[Labelle
         if text := record.get("text") or by_key.get((record["key"], record["size"])):
             places = inked(text)
             points = [
-                Point(*(span and (places[span[0]], places[span[1] - 1] + 1) for span in point[:2]), *point[2:])
-                for point in record["points"]
+                Point(_in_the_text(aspect, places), _in_the_text(opinion, places), *rest)
+                for aspect, opinion, *rest in record["points"]
             ]
             found.append(Labelled(name, text, points, record.get("heading", ""), "language" not in record))
     return found

@@ -1,21 +1,22 @@
-"""Generated reviews with a known rise and cost, or with neither: `python results/measure/planted.py`."""
+"""Generated reviews with a known change, or with none: `python results/measure/planted.py [SEEDS [NULL_FILES]]`.
 
-import base64
-import contextlib
+Each file has 3,600 reviews, over 12 months and three shops. `tcl-small` judges it, and its topics are given by name.
+"""
+
 import csv
-import io
 import json
-import random
-import re
+import sys
 import tempfile
-from collections.abc import Iterator
-from datetime import date, timedelta
+from collections.abc import Collection, Iterator
+from contextlib import redirect_stderr
+from io import StringIO
 from pathlib import Path
+from random import Random
 from typing import Any
 
-from openpyxl import load_workbook
-
-from tcl_absa.cli import main
+from tcl_absa import Analyzer
+from tcl_absa.cli.files import Outputs, predict_file
+from tcl_absa.tables.review_files import InputChoice
 
 # Complaints, and praise.
 SENTENCES = {
@@ -24,59 +25,108 @@ SENTENCES = {
     "battery": (["The battery is weak.", "Terrible battery life."], ["The battery is excellent."]),
     "staff": (["The staff were rude.", "The attendant was unhelpful."], ["The crew was friendly."]),
 }
-PLANTED_COST, NULL_FILES = 1.5, 20
+_NEW, _VERDICT, _FACT = "The battery overheats.", "Terrible. Do not buy.", "I ordered it on Monday."
+# What the report must find: its kind, its topic and its shop.
+CHANGES = {
+    "rise in one group": ("rise", "shipping", "B"),
+    "finished rise": ("rise", "shipping", None),
+    "finished fall": ("fall", "shipping", None),
+    "new issue": ("new", "battery", None),
+    "general decline": ("rise", None, None),
+}
+NUISANCES = ("repeated ids", "stars alone", "growing volume", "short last month")
+CAUSES = ("mix", "length")
 
 
-def reviews(count: int, seed: int, *, planted: bool) -> Iterator[list[Any]]:
-    """Planted: complaints on shipping go from 10% to 25% in September, and one on the battery costs 1.5 stars.
+def first_month(seed: int, change: str) -> int:
+    """Of the three. A change that is not called finished may last to the end."""
+    return 3 + seed % (6 if change.startswith("finished") else 8)
 
-    With an odd seed, praise lifts the rating, so that the ratings follow the text though no complaint costs anything.
-    """
-    draw = random.Random(seed)
-    yield ["date", "shop", "rating", "text"]
-    for number in range(count):
-        day, stars, text = date(2025, 1, 1) + timedelta(draw.randrange(365)), draw.gauss(3.5, 0.6), []
-        for topic, (complaints, praise) in SENTENCES.items():
-            if draw.random() < (0.25 if planted and topic == "shipping" and day.month >= 9 else 0.1):
-                text.append(draw.choice(complaints))
-                stars -= PLANTED_COST * (planted and topic == "battery")
-            elif draw.random() < 0.3:
-                text.append(draw.choice(praise))
-                stars += 0.3 * (seed % 2)
+
+def _complaint_share(topic: str, shop: str, is_inside: bool, features: Collection[str]) -> float:
+    if topic == "shipping" and "finished fall" in features:
+        return 0.1 if is_inside else 0.2
+    if topic == "shipping" and is_inside and "finished rise" in features:
+        return 0.2
+    if topic == "shipping" and is_inside and shop == "B" and "rise in one group" in features:
+        return 0.25
+    return 0.3 if "mix" in features and shop == "C" else 0.1
+
+
+def reviews(seed: int, features: Collection[str], count: int = 3600) -> Iterator[list[Any]]:
+    """`features` are among the changes, the nuisances and the causes. A complaint on the battery costs 1.5 stars."""
+    draw, first = Random(seed), first_month(seed, next(iter(features), ""))
+    weights = [month if "growing volume" in features else 1.0 for month in range(1, 13)]
+    weights[-1] *= 0.1 if "short last month" in features else 1
+    yield ["review_id", "date", "shop", "rating", "text"]
+    for number, month in enumerate(sorted(draw.choices(range(1, 13), weights, k=count))):
+        is_inside, is_late = first <= month < first + 3, month > 6
+        (shop,) = draw.choices("ABC", [1, 1, (6 if is_late else 0.3) if "mix" in features else 1])
+        stars, text, days = draw.gauss(4, 0.6), [], 3 if month == 12 and "short last month" in features else 28
+        for turn in range(draw.choice([2, 3]) if "length" in features and is_late else 1):
+            text.append(_FACT)
+            for topic, (complaints, praise) in SENTENCES.items():
+                if draw.random() < _complaint_share(topic, shop, is_inside, features):
+                    text.append(draw.choice(complaints))
+                    stars -= (1.5 if topic == "battery" else 0.5) * (not turn)
+                elif draw.random() < 0.3:
+                    text.append(draw.choice(praise))
+        if is_inside and "new issue" in features and draw.random() < 0.04:
+            text.append(_NEW)
+        if is_inside and "general decline" in features and draw.random() < 0.25:
+            text, stars = [_VERDICT], 1
         draw.shuffle(text)
-        yield [day, draw.choice("ABC"), min(max(round(stars), 1), 5), " ".join([*text, f"Order {number}."])]
+        day = f"2025-{month:02}-{draw.randint(1, days):02}"
+        for _ in range(draw.choice([1, 3]) if "repeated ids" in features else 1):
+            yield [f"r{number}", day, shop, min(max(round(stars), 1), 5), " ".join(text)]
+        if "stars alone" in features and is_inside:
+            yield [f"s{number}", day, shop, 5, ""]
 
 
-def report(folder: Path, count: int, seed: int, *, planted: bool) -> Path:
+def write(folder: Path, seed: int, features: Collection[str], count: int = 3600) -> tuple[Path, Path]:
+    """The reviews and their topics."""
     with (folder / "reviews.csv").open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows(reviews(count, seed, planted=planted))
+        csv.writer(file).writerows(reviews(seed, features, count))
     (folder / "topics.txt").write_text("\n".join(SENTENCES), encoding="utf-8")
-    files = {"--input": "reviews.csv", "--topics": "topics.txt", "--report": "report.html"}
-    with contextlib.suppress(SystemExit), contextlib.redirect_stdout(io.StringIO()):
-        (folder / "report.html").unlink(missing_ok=True)
-        main(["predict", *(part for flag, name in files.items() for part in (flag, str(folder / name)))])
-    return folder / "report.html"
+    return folder / "reviews.csv", folder / "topics.txt"
 
 
-def findings(page: Path) -> dict[str, Any]:
-    """All that the report's workbook marks as beyond chance."""
-    encoded = re.findall(r'base64,([^"]+)"', page.read_text(encoding="utf-8"))[0]
-    sheets = {}
-    for sheet in load_workbook(io.BytesIO(base64.b64decode(encoded))):
-        header, *rows = sheet.values
-        sheets[sheet.title] = [
-            row for cells in rows if (row := dict(zip(header, cells, strict=False)))["beyond chance"]
-        ]
+def findings(analyzer: Analyzer, seed: int, features: Collection[str]) -> list[dict[str, Any]]:
+    with tempfile.TemporaryDirectory() as folder, redirect_stderr(StringIO()):
+        source, topics = write(Path(folder), seed, features)
+        outputs = Outputs(report=(report := Path(folder, "report.json")), topics_option=str(topics))
+        predict_file(analyzer, InputChoice(source), outputs, resume=False)
+        return list(json.loads(report.read_text(encoding="utf-8"))["findings"])
+
+
+def is_found(found: list[dict[str, Any]], seed: int, change: str) -> bool:
+    """With the right topic and group, and its months to within one."""
+    (kind, topic, shop), first = CHANGES[change], first_month(seed, change)
+    return any(
+        (each["kind"], each["topic"], each["group"]) == (kind, topic, shop and {"shop": shop})
+        and abs(int(each["since"][-2:]) - first) <= 1
+        and abs(int((each["until"] or "12")[-2:]) - first - 2) <= 1
+        for each in found
+    )
+
+
+def is_explained(found: list[dict[str, Any]], cause: str) -> bool:
+    return all(each["cause"] == cause for each in found if each["kind"] == "rise")
+
+
+def measure(seeds: int = 20, null_files: int = 100) -> dict[str, Any]:
+    model = Analyzer.from_pretrained("tcl-small")
+    nulls = {"plain": (), "with nuisances": NUISANCES}
     return {
-        "costs": {row["topic"]: round(row["stars lost"], 2) for row in sheets["Topics"]},
-        "rises": {row["topic"]: row["date"] for row in reversed(sheets["Over time"])},
-        "groups": {row["topic"]: row["shop"] for row in sheets["Groups"]},
+        "seeds": seeds,
+        "found": {own: sum(is_found(findings(model, at, [own]), at, own) for at in range(seeds)) for own in CHANGES},
+        "explained": {own: sum(is_explained(findings(model, at, [own]), own) for at in range(seeds)) for own in CAUSES},
+        "null_files": null_files,
+        "false_alarms": {
+            name: sum(bool(findings(model, at, own)) for at in range(null_files)) for name, own in nulls.items()
+        },
     }
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        found = findings(report(Path(scratch), 1500, 0, planted=True))
-        nulls = [findings(report(Path(scratch), 1500, seed, planted=False)) for seed in range(1, NULL_FILES + 1)]
-    alarms = sum(len(kind) for each in nulls for kind in each.values())
-    print(json.dumps({"planted": found, "null_files": len(nulls), "false_alarms": alarms}))
+    print(json.dumps(measure(*map(int, sys.argv[1:])), indent=1))

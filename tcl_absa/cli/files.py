@@ -199,7 +199,7 @@ def update_project(
     own_model: Callable[[Project], Analyzer],
 ) -> str:
     """A model is loaded only if one is named, or if there is something to judge."""
-    outputs.check([check_name(path), choice and choice.path])
+    outputs.check([check_name(path), choice.path if choice else None])
     is_new = not path.exists()
     try:
         with (

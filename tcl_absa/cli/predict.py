@@ -98,7 +98,7 @@ def predict(
         return Analyzer.from_pretrained(own.model, token=token, revision=own.revision, precision=exactness)
 
     columns = (text_column or (), aspect_column, terms or None, find_aspects)
-    choice = input_file and InputChoice(input_file, sheet, *columns, limit, encoding, id_column)
+    choice = InputChoice(input_file, sheet, *columns, limit, encoding, id_column) if input_file else None
     report_choice = ReportChoice(report_by or (), date_column, rating_column, date_order)
     outputs = Outputs(output, report, topics, report_choice, sentences, overwrite)
     outputs.lists += [aspects] if aspects else []

@@ -60,6 +60,7 @@ class Task:
         words = self.stage + (f": {self.done:,} of {self.total:,}" if self.total else "")
         if self.done and self.total:
             left = (time.monotonic() - self._started) * (self.total / self.done - 1)
-            words += f", about {counted(round(left / 60), 'minute') if left > 90 else counted(math.ceil(left), 'second')} left"
+            amount = counted(round(left / 60), "minute") if left > 90 else counted(math.ceil(left), "second")
+            words += f", about {amount} left"
         is_cancelled = self._cancel.is_set()
         return {"words": "Cancelling…" if is_cancelled else words, "done": self.done, "total": self.total}

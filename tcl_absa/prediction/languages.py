@@ -51,7 +51,7 @@ def language_of(text: str, count_pieces: CountPieces) -> str:
 
 
 def unread_texts(judged: Mapping[int, tuple[str, bool]]) -> list[int]:
-    """Of texts that an unknown model has judged, each with whether it found anything: those whose language it lacked."""
+    """Of texts that an unknown model has judged, each with whether it found anything: those that it can't read."""
 
     def is_foreign(text: str) -> bool:
         return bool(text.strip()) and language_of(text, len) != ENGLISH

@@ -251,7 +251,8 @@ def remove_file(project: Project, file_id: int) -> int:
             "DELETE FROM readings WHERE id NOT IN (SELECT reading_id FROM mentions WHERE reading_id NOT NULL)",
             """DELETE FROM issues WHERE coalesce(merged_into, id)
                 NOT IN (SELECT issue_id FROM mentions WHERE issue_id NOT NULL)""",
-            """UPDATE reviews SET file_id = coalesce((SELECT max(file_id) FROM rows WHERE review_id = reviews.id), :file)
+            """UPDATE reviews
+                SET file_id = coalesce((SELECT max(file_id) FROM rows WHERE review_id = reviews.id), :file)
                 WHERE file_id = :file""",
         ):
             project.run(statement, {"file": file_id})

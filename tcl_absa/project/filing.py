@@ -187,7 +187,7 @@ def _group(project: Project, topic: int, encoder: TopicEncoder) -> None:
 
     def join() -> None:
         issues, centres = _centres(project, topic, encoder)
-        nearest = {}
+        nearest: dict[int, int] = {}
         for keys in _chunks(list(_distinct(project, pending)) if issues else [], _CHUNK_READINGS):
             places = nearest_issues(_read(project, keys).vectors, centres, encoder)
             nearest |= {key: issues[at] for key, at in zip(keys, places.tolist(), strict=True) if at >= 0}
@@ -200,7 +200,8 @@ def _group(project: Project, topic: int, encoder: TopicEncoder) -> None:
         return
     project.run(f"""UPDATE mentions SET issue_id = NULL WHERE id IN (SELECT id FROM mentions WHERE topic_id = {topic}
         AND issue_id = {NO_ISSUE} AND {_IS_COMPLAINT} AND sorted_id != {AS_GIVEN}
-        AND id NOT IN (SELECT mention_id FROM corrections WHERE sets_issue) ORDER BY id DESC LIMIT {_EARLIER_STRAYS})""")
+        AND id NOT IN (SELECT mention_id FROM corrections WHERE sets_issue)
+        ORDER BY id DESC LIMIT {_EARLIER_STRAYS})""")
     strays, names = _distinct(project, pending, CLUSTERED), Names(project, "issues")
     for issue in find_issues(*_read(project, list(strays)), np.array([*strays.values()], np.float32), encoder):
         query = "INSERT INTO issues (name, merged_into, topic_id, centre) VALUES (?, ?, ?, ?)"

@@ -107,7 +107,7 @@ def drop_changing_columns(project: Project, names: Sequence[str], rows: Rows) ->
         return
     identity, files = project.settings.identity, {file.id: file for file in stored_files(project)}
     query = "SELECT file_id, cells FROM rows WHERE review_id = ? ORDER BY id DESC"
-    pairs = [
+    pairs: list[Any] = [
         (row.cells, *project.run(query, own).fetchone())
         for row in rows()
         for own in [next((earlier[text] for _, text, _ in row.texts if text in earlier), [])]

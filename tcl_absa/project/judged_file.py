@@ -130,10 +130,7 @@ class JudgedFile:
         """Those that its rows name, or else the one that holds their mentions."""
         table, hidden = self.table, {*self.own.values(), *self.shares.values()}
         if "text_column" in self.own:
-            named = (
-                dict.fromkeys(cell_text(cells[self.own["text_column"]]) for _, cells in self._rows()).keys() - {""}
-                or named
-            )  # type: ignore[assignment]
+            named = [*{cell_text(cells[self.own["text_column"]]) for _, cells in self._rows()} - {""}] or named
         if named:
             return sorted({table.require("text", name) for name in named})
         sample, words = table.sample(), self.own["mention"]
@@ -223,7 +220,7 @@ class JudgedFile:
 
 
 def _joined(parts: list[JudgedReview], differing: set[int]) -> list[JudgedReview]:
-    """An edit to some of a review's rows, or an added row, has split it. Such parts have one text and no mention alike."""
+    """An edit to some of a review's rows, or a new row, splits it. The parts have one text and no mention alike."""
     waiting: dict[str, dict[frozenset[Mark], list[JudgedReview]]] = {}
     whole = []
     if all(part.id is not None for part in parts):

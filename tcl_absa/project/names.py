@@ -142,7 +142,7 @@ def add_topics(project: Project, names: Iterable[str]) -> None:
 
 
 def set_topics(project: Project, given: Topics | Literal["auto"]) -> None:
-    """These from now on. With "auto", a project that has topics keeps them. A topic that is still listed keeps its id."""
+    """These from now on. With "auto", a project that has topics keeps them. One that is still listed keeps its id."""
     listed = {} if isinstance(given, str) else {name: list(words) for name, words in given.items()}
     settings, now = project.settings, listed_topics(project)
     is_unchanged = listed in (settings.listed_topics, now) or listed == {n: own or [n] for n, own in now.items()}

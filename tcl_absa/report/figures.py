@@ -81,7 +81,8 @@ class Figures:
             for at, topic in enumerate(topics):
                 marks[side, reviews.select(Selection(side, topic.at)), at] = True
         try:
-            costs = find_costs(ratings[reviews.is_read], *marks[:, reviews.is_read], int((~np.isnan(ratings)).sum()))
+            complaints, praise = marks[:, reviews.is_read]
+            costs = find_costs(ratings[reviews.is_read], complaints, praise, int((~np.isnan(ratings)).sum()))
         except NoCosts as reason:
             self.no_costs = self.no_costs or str(reason)
             return {}

@@ -75,7 +75,7 @@ class _Series:
         others = [each for at, each in enumerate(reviews.splits) if at != split]
         cause = contrast.cause(others, None if self.selection.is_rated else reviews.lengths, reviews.dimensions.ratings)
         when = {"is_recent": True} if self.time is reviews.since else {"first": window.first, "stop": window.stop}
-        selection = self.selection._replace(split=split, group=group, **when)  # type: ignore[arg-type]
+        selection = self.selection._replace(split=split, group=group, **when)
         until = periods[window.stop - 1] if window.stop < len(periods) else None
         return Finding(
             kind, selection, contrast.before, contrast.after, window.strength, periods[window.first], until, *cause
@@ -180,7 +180,7 @@ def _is_overtaken(difference: Finding, changes: Sequence[Finding]) -> bool:
 
 
 def with_new_topics(reviews: Reviews, changes: Sequence[Finding]) -> list[Finding]:
-    """A complaint in several wordings may be too scattered for any one issue to show. Its largest issue stands for it."""
+    """A new complaint may be too scattered for any one issue to show it. Its largest issue then stands for it."""
     shown = {reviews.issues[each.selection.issue][0] for each in changes if each.selection.issue is not None}
     added = []
     for each in changes:

@@ -138,7 +138,8 @@ class Reviews:
                 )
                 return
         dimensions.remark(
-            f"{name!r} seems to mix ratings out of 5 and out of 10. Write them as 4/5 and 8/10. The report does without ratings."
+            f"{name!r} seems to mix ratings out of 5 and out of 10. Write them as 4/5 and 8/10. "
+            "The report does without ratings."
         )
         dimensions.scale, ratings[:] = None, np.nan
 

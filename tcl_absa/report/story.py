@@ -40,7 +40,7 @@ def plain(sentence: Sentence) -> str:
     return "".join(part if isinstance(part, str) else part.words for part in sentence)
 
 
-def _listed(items: Iterable[Sentence]) -> Sentence:
+def _listed(items: Iterable[Sequence[str | Link]]) -> Sentence:
     own = list(items)
     joints = [*[", "] * (len(own) - 2), " and ", "."][-len(own) :]
     return [part for item, joint in zip(own, joints, strict=True) for part in (*item, joint)]
@@ -136,7 +136,7 @@ def _issues(pairs: Sequence[tuple[Topic, Issue]], kind: int) -> list[Sentence]:
 
 
 def _topics(topics: Sequence[Topic], kind: int) -> list[Sentence]:
-    items = (
+    items: Iterator[Sentence] = (
         [Link(each.name, Selection(kind, each.at)), f" ({counted(each.counts[kind], 'review')})"]
         for each in topics[:_LISTED]
     )
@@ -151,12 +151,8 @@ def _costliest(figures: Figures) -> list[Sentence]:
     link = Link(f"Complaints about {figures.reviews.topics[at]}", Selection(COMPLAINT, at))
     if figures.promoter_costs:
         return [[link, f" take {costs[at].total:.0f} points from the net promoter score."]]
-    return [
-        [
-            link,
-            f" go with {costs[at].each:.1f} {figures.scale.unit} less, which takes {costs[at].total:.2f} from the mean.",
-        ]
-    ]
+    less = f"{costs[at].each:.1f} {figures.scale.unit} less"
+    return [[link, f" go with {less}, which takes {costs[at].total:.2f} from the mean."]]
 
 
 def left_out(figures: Figures) -> list[str]:
@@ -164,9 +160,8 @@ def left_out(figures: Figures) -> list[str]:
     reasons = [f"{count:,} {_LEFT_OUT[reason]}" for reason, count in reviews.left_out.items()]
     lines = [f"Of all {counted(len(reviews), 'review')}, the shares leave out {'; '.join(reasons)}."] if reasons else []
     if reviews.time and (undated := int((reviews.is_read & (reviews.time.places < 0)).sum())):
-        lines.append(
-            f"The trends leave out {counted(undated, 'review')} with no date, or one before {spoken(reviews.time.groups[0])}."
-        )
+        first = spoken(reviews.time.groups[0])
+        lines.append(f"The trends leave out {counted(undated, 'review')} with no date, or one before {first}.")
     return [*lines, *(each.words("page") for each in dimensions.remarks)]
 
 

@@ -39,7 +39,8 @@ def heading_of(column: str) -> str:
 
 def _is_prose(text: str) -> bool:
     """Names, places and products have few words, which start with capitals. Links and JSON have marks."""
-    if text.startswith(("{", '["', "['", "http")) or text[0].isdigit() and sum(map(str.isdigit, text)) > len(text) / 4:
+    is_numeric = text[0].isdigit() and sum(map(str.isdigit, text)) > len(text) / 4
+    if is_numeric or text.startswith(("{", '["', "['", "http")):
         return False
     words = [word for word in text[:400].split() if _WORD.match(word)]
     if len(_UNSPACED.findall(text[:400])) > 5 or (len(words) > 5 and text.isupper()):
@@ -103,7 +104,7 @@ def _is_header(names: Sequence[str], chosen: Sequence[int], sample: list[list[st
     is_like_a_row = any(
         name and (not _WORD.search(name) or any(row[at] == name for row in sample)) for at, name in enumerate(names)
     )
-    are_names = all(len(names[at].split()) == 1 and len(names) > 1 or names[at].endswith(("?", ":")) for at in chosen)
+    are_names = all((len(names[at].split()) == 1 and len(names) > 1) or names[at].endswith(("?", ":")) for at in chosen)
     return are_names and not is_like_a_row and not any(names[at].endswith((".", "!")) for at in chosen)
 
 

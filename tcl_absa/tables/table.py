@@ -149,7 +149,8 @@ class Table:
         index = self.find(role, chosen)
         if index is None:
             raise ValueError(
-                f"{self.name} has no {role} column ({', '.join(SYNONYMS[role])}). Its columns are {listing(self.columns)}. "
+                f"{self.name} has no {role} column ({', '.join(SYNONYMS[role])}). "
+                f"Its columns are {listing(self.columns)}. "
                 f"Name one with --{role}-column or, if the file has no header row, add one."
             )
         return index

@@ -91,7 +91,7 @@ def find_topics(mentions: Sample, encoder: TopicEncoder) -> list[str]:
         closeness[at] -= _RARITY_COST * rarity + _UNSAID_COST * (not stems(name) <= said)
 
     is_open = np.array([singular(name) not in subjects for name in names]) & (named @ named[0] < _TWINS)
-    best, chosen, total = np.maximum(closeness[0], LEAST_CLOSENESS), [], 0.0
+    best, chosen, total = np.maximum(closeness[0], LEAST_CLOSENESS), list[int](), 0.0
     while len(chosen) < MOST_TOPICS and is_open.any():
         gains = np.where(is_open, np.maximum(closeness - best, 0) @ weights, -1)
         at, total = int(gains.argmax()), total + gains.max()

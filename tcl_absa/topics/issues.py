@@ -41,7 +41,7 @@ def find_issues(
     groups = sorted((own for own in groups if counts[own].sum() >= _LEAST_MENTIONS), key=lambda own: -counts[own].sum())
     centres = [unit(counts[own] @ points[own]) for own in groups]
     options = [
-        _phrases([readings[at] for at in own], points[own] @ centre)
+        _phrases([readings[at] for at in own.tolist()], points[own] @ centre)
         for own, centre in zip(groups, centres, strict=True)
     ]
     phrases = list(dict.fromkeys(phrase for own in options for phrase in own))
@@ -52,7 +52,7 @@ def find_issues(
         # A phrase that is near the group's centre even out of its sentence says the whole thing.
         merits = {each: alone[each] @ centre + _USE_GAIN * np.log(own[each]) - _WORD_COST * _size(each) for each in own}
         if len(members) >= _MENTIONS_FOR_A_TAUGHT_NAME:
-            merits |= _taught_names([readings[at] for at in members], centre, encoder)
+            merits |= _taught_names([readings[at] for at in members.tolist()], centre, encoder)
         if name := max(merits, key=merits.__getitem__, default=""):
             issues.setdefault(name, Issue(name, centre))
     return list(issues.values())

@@ -93,7 +93,7 @@ class TopicSorter:
 
 
 def followed_moves(vectors: np.ndarray, topics: np.ndarray, moved: np.ndarray, moved_from: np.ndarray) -> np.ndarray:
-    """For each mention, the place of the moved one that is much like it and was sorted as it is; -1 if there is none."""
+    """For each mention, the place of the moved one that is much like it and was sorted as it is, or else -1."""
     if not len(moved):
         return np.full(len(vectors), -1)
     closeness = (vectors.astype(np.float32) @ moved.astype(np.float32).T) * (topics[:, None] == moved_from)

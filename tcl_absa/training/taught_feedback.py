@@ -9,6 +9,7 @@ from filelock import FileLock
 from modeling_tcl.atomic import write_text
 from modeling_tcl.chunks import read_in_chunks
 from modeling_tcl.reviews import Mention, Request
+from modeling_tcl.spans import CharSpan
 from preprocessing.cache import cache_folder
 from preprocessing.sources.corpora import Source
 from preprocessing.sources.feedback import SOURCES, source_texts, stored_labels, text_key
@@ -35,7 +36,7 @@ def unlabelled_texts(data_dir: Path | None) -> list[str]:
 
 def _labelled(mention: Mention) -> list[dict[str, object]]:
     aspect = None if mention.implicit else (mention.mention_start, mention.mention_end)
-    opinions = [(each.start, each.end) for each in mention.opinions] or [None]
+    opinions: list[CharSpan | None] = [(each.start, each.end) for each in mention.opinions] or [None]
     return [
         {"aspect": aspect, "opinion": own, "label": mention.prediction, "request": mention.request} for own in opinions
     ]

@@ -41,7 +41,9 @@ def _point_groups(count_pieces: CountPieces, *, english_only: bool) -> Iterator[
         for _, members in groupby(enumerate(texts), key=lambda pair: pair[0] * groups // len(texts)):
             lessons = []
             for _, each in members:
-                whole = [Reading(each.text, point.aspect, (point.opinion,)) for point in each.points]
+                whole = [
+                    Reading(each.text, point.aspect, tuple(filter(None, [point.opinion]))) for point in each.points
+                ]
                 readings = zip(in_sentences(whole, count_pieces), each.points, strict=True)
                 lessons += [
                     Lesson(reading, point.topic, point.issue, point.kind in ("negative", REQUEST))

@@ -57,7 +57,7 @@ class _Student(nn.Module):
     def forward(self, readings: Sequence[Reading]) -> Tensor:
         """[readings, width]. Each distinct text is encoded once."""
         encodings = {text: self.tokenizer.encode(text) for text in dict.fromkeys(each.text for each in readings)}
-        texts, states = list(encodings), {}
+        texts, states = list(encodings), dict[str, Tensor]()
         lengths = {at: len(encodings[text].ids) for at, text in enumerate(texts)}
         for batch in batches_by_length(lengths, _BATCH_PIECES, _BATCH_PADDING):
             with torch.autocast("cpu", enabled=self.uses_bf16):
@@ -143,8 +143,8 @@ def _packed(student: _Student, sample: Sequence[str]) -> dict[str, Tensor]:
     packed = {"to_issue": student.to_issue.half()}
     for name, layer in student.encoder.base_model.model.named_modules():
         if isinstance(layer, LoraLayer):
-            packed[f"{name}.down"] = layer.lora_A["default"].weight.half()
-            packed[f"{name}.up"] = layer.lora_B["default"].weight.half()
+            packed[f"{name}.down"] = layer.lora_A.get_parameter("default.weight").half()
+            packed[f"{name}.up"] = layer.lora_B.get_parameter("default.weight").half()
     inputs = student.inputs([student.tokenizer.encode(text) for text in sample])
     for name, own in encoder_ranges(student.encoder.merge_and_unload(), inputs).items():
         packed[f"{name}.range"] = torch.tensor([own.low, own.high, *own.scale])

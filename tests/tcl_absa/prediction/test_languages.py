@@ -37,11 +37,12 @@ def test_a_mixed_file_gives_offsets_and_one_report(multilingual, mixed, browser,
 
     page = browser.new_page(viewport={"width": WIDTHS[-1], "height": 760})
     page.goto((tmp_path / "r.html").as_uri())
-    expect(page.locator("#first p").first).to_contain_text("service in 4 reviews")
+    expect(page.locator("#topics")).to_contain_text("service (4 reviews)")
     page.locator(".bar").first.click()
-    directions = page.locator("dialog li div").evaluate_all("all => all.map(each => getComputedStyle(each).direction)")
+    expect(page.locator("dialog li")).to_have_count(4)
+    directions = page.locator("dialog li p").evaluate_all("all => all.map(each => getComputedStyle(each).direction)")
     assert sorted(directions) == ["ltr", "ltr", "ltr", "rtl"]
-    expect(page.locator("dialog li", has_text="服务员")).not_to_contain_text("房间")
+    expect(page.locator("dialog mark", has_text="服务员")).not_to_contain_text("房间")
     page.close()
 
 

@@ -13,6 +13,7 @@ from openpyxl import load_workbook
 from tcl_absa.checkpoints.loading import load_checkpoint
 from tcl_absa.checkpoints.records import read_record
 from tcl_absa.outputs import sole_writer
+from tcl_absa.project.store import open_project
 from tcl_absa.tables import open_table, writers
 from tcl_absa.tables.table import cell_text, unguard_formula
 from tcl_absa.training.data_choice import DataChoice
@@ -23,6 +24,7 @@ from tests.support import ROOT, SENTENCE, read_csv, sample_examples, write_csv, 
 
 TWO, FILTHY = "Great view, terrible service.", "The bathroom was filthy."
 ADDED = "aspect mention mention_start mention_end prediction confidence p_negative p_neutral p_positive status".split()  # noqa: SIM905
+IDS = ["review_id", "mention_id"]
 FORMATS = ["csv", "tsv", "txt", "xlsx", "jsonl", "parquet"]
 
 
@@ -40,7 +42,7 @@ def predict(cli, checkpoint, tmp_path):
 def test_every_row_appears_in_order_and_the_last_line_counts(predict, tmp_path):
     texts = [TWO, "", "Never again.", FILTHY, FILTHY, "x" * 100_001]
     result = predict([["id", "Review", "Status"], *([f"00{n}", text, "=new"] for n, text in enumerate(texts))])
-    assert list(result.rows[0]) == ["id", "Review", "Status", *ADDED[:-1], "status_tcl"]
+    assert list(result.rows[0]) == ["id", "Review", "Status", *ADDED[:-1], "status_tcl", *IDS]
     statuses = [(0, "ok"), (0, "ok"), (1, "empty_text"), (2, "no_aspect"), (3, "ok"), (4, "ok"), (5, "too_long")]
     assert [(r["id"], r["Review"], r["status_tcl"]) for r in result.rows] == [
         (f"00{n}", texts[n], s) for n, s in statuses
@@ -61,7 +63,7 @@ def test_an_aspect_column_with_and_without_offsets(predict):
         ["nice", "ice", "", ""],
     ]
     result = predict([*rows, [FILTHY, "", "", ""]]).rows
-    assert list(result[0]) == [*rows[0], *ADDED[1:]]
+    assert list(result[0]) == [*rows[0], *ADDED[1:], *IDS]
     assert [(r["mention_start"], r["status"]) for r in result] == [
         ("0", "ok"),
         ("5", "ok"),
@@ -177,6 +179,11 @@ def test_outputs_are_checked_before_the_work(predict, tmp_path, monkeypatch):
     assert (tmp_path / "old.xlsx").read_text() == "old" and not list(tmp_path.glob("*.partial"))
 
 
+def judged_in(path):
+    with open_project(path, checked=False) as project:
+        return project.value("SELECT count(status) FROM texts")
+
+
 def test_a_killed_job_resumes_to_the_same_rows(predict, checkpoint, tmp_path):
     """The first run is on a cp1252 console, which can't show the file's name."""
     rows = [["text"], *([f"{example.text} Visit {n}."] for n in range(4) for example in sample_examples())]
@@ -194,15 +201,13 @@ def test_a_killed_job_resumes_to_the_same_rows(predict, checkpoint, tmp_path):
     with subprocess.Popen(
         command, cwd=ROOT, env={**os.environ, "PYTHONIOENCODING": "cp1252"}, stderr=subprocess.PIPE
     ) as process:
-        while process.poll() is None and not (journal.exists() and journal.stat().st_size > 20_000):
+        while process.poll() is None and not (journal.exists() and judged_in(journal)):
             time.sleep(0.01)
         process.kill()
         assert rb"\u8bc4" in process.stderr.read()
     assert not (tmp_path / "out.csv").exists()
-    with journal.open("a") as file:
-        file.write('["ok", [{"half a li')
     predict(source, fails="--resume")
-    predict(source, "--resume", "--aspect", "soup", fails="these differ: topics")
+    predict(source, "--resume", "--aspect", "soup", fails="these differ: terms")
     resumed, unbroken = predict(source, "--resume"), predict(source, output="whole.csv")
     assert "Resuming after" in resumed.err and resumed.out == unbroken.out and not journal.exists()
 
@@ -247,7 +252,7 @@ def test_a_second_run_on_one_output_is_refused(predict, cli, features, tmp_path)
 
 
 def test_a_long_review_can_be_written_by_sentence(predict, monkeypatch):
-    monkeypatch.setattr("tcl_absa.prediction.files._WORDY_CHARS", 100)
+    monkeypatch.setattr("tcl_absa.project.exporting._WORDY_CHARS", 100)
     rows = [["text"], [""], [f"{TWO} {FILTHY}"]]
     assert "--sentences" in predict(rows).err
     empty, *found = predict(rows, "--sentences", "--overwrite").rows

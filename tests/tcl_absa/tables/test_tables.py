@@ -12,7 +12,7 @@ from modeling_tcl.examples import Span
 from tcl_absa.tables import excel, open_table, records
 from tcl_absa.tables.encoding import read_text
 from tcl_absa.tables.review_files import InputChoice, ReviewFile
-from tcl_absa.tables.table import SYNONYMS, guard_formula, unguard_formula
+from tcl_absa.tables.table import guard_formula, unguard_formula
 from tcl_absa.tables.writers import Column, write_rows
 from tcl_absa.training.labelled_files import read_labelled
 from tests.support import write_csv, write_xlsx
@@ -123,11 +123,10 @@ def test_json_as_pandas_writes_it(tmp_path, orient):
     assert [row[-1] for row in rows(tmp_path / "a.json")] == ["review", "a", "b"]
 
 
-def text_column(path, content, **options):
+def text_column(path, content):
     path.write_text(content, encoding="utf-8")
-    table = open_table(path, header_names=SYNONYMS["text"], **options)
-    at = table.require("text")
-    return [cells[at] for _, cells in table.rows()], " ".join(table.notes)
+    file = ReviewFile(InputChoice(path))
+    return [each.text for _, _, own in file for each in own], " ".join(file.table.notes)
 
 
 @pytest.mark.parametrize(
@@ -137,7 +136,7 @@ def text_column(path, content, **options):
         ("name,type,review,Plan 2024\nBob,Comment,Nice pizza,a\nCy,Other,Cold,b\n", ["Nice pizza", "Cold"], ""),
         ("Reviews,Acme Hotel,May 2026\nname,review,stars\nBob Li,Nice pizza here.,5\n", ["Nice pizza here."], "row 2"),
         (",type,review\nx,Feedback,Nice pizza\ny,Other,Cold\n", ["Nice pizza", "Cold"], ""),
-        ("verified_reviews,feedback\nGreat soup.,1\n", ["Great soup."], "'feedback' holds no words"),
+        ("verified_reviews,feedback\nGreat soup.,1\n", ["Great soup."], "'verified_reviews'"),
         ("text,comment\n1,Great\n", ["Great"], ""),
         ('Q1,body\nAge,Say more\n"{""ImportId"":""QID1""}","{""ImportId"":""QID2""}"\n4,Fine\n', ["Fine"], "row 3"),
         ('id,review\n1,ok\n2,"bad food\n3,fine\n4,it is 15"\n', ["ok", "bad food\n3,fine\n4,it is 15"], "row 3 has a"),
@@ -149,8 +148,10 @@ def test_the_right_cells_are_the_texts(tmp_path, content, texts, note):
 
 
 def test_an_ordinary_review_of_several_lines_gets_no_warning_and_a_wordless_file_asks(tmp_path):
-    assert text_column(tmp_path / "a.csv", 'id,review\n1,"Good, hot.\nCheap, too.\nYes, go."\n')[1] == ""
-    with pytest.raises(ValueError, match="holds no words"):
+    assert text_column(tmp_path / "a.csv", 'id,review\n1,"Good, hot.\nCheap, too.\nYes, go."\n')[1].startswith(
+        "Reading the"
+    )
+    with pytest.raises(ValueError, match="no column holds words"):
         text_column(tmp_path / "a.csv", "id,feedback\n1,5\n")
 
 
@@ -246,11 +247,11 @@ def test_offsets_may_count_from_one_or_be_absent(tmp_path, offsets):
 def test_setfits_ordinal_and_a_target_that_is_no_aspect(tmp_path):
     text = "The cheesecake beat the cake which was stale."
     path = write_csv(tmp_path / "a.csv", [["text", "span", "label", "ordinal"], [text, "cake", "negative", 1]])
-    ((_, _, request),) = ReviewFile(InputChoice(path), can_find=True)
+    ((_, _, (request,)),) = ReviewFile(InputChoice(path))
     assert read_labelled(path).examples[0].spans == (Span(24, 28, "negative"),) and request.span == (24, 28)
     write_csv(path, [["target", "review"], ["Leeds", text]])
-    assert ReviewFile(InputChoice(path), can_find=True).aspect is None
-    assert ReviewFile(InputChoice(path, aspect_column="target"), can_find=True).aspect == 0
+    assert ReviewFile(InputChoice(path)).aspect is None
+    assert ReviewFile(InputChoice(path, aspect_column="target")).aspect == 0
 
 
 def test_writers_keep_to_their_formats(tmp_path):

@@ -1,14 +1,10 @@
 """Topics by meaning, with the real topic encoder and tcl-small."""
 
-import json
-from dataclasses import asdict
-
 import pytest
 
 from preprocessing.sources.sample import EXAMPLE_REVIEWS
-from tcl_absa import Analyzer
-from tcl_absa.topics import encoder, filing
-from tcl_absa.topics.issues import Issue
+from tcl_absa.project import filing
+from tcl_absa.topics import encoder
 from tcl_absa.topics.lists import parse_topics, read_topics
 from tests.support import read_csv, write_csv, zero_the_middle
 
@@ -43,46 +39,52 @@ def test_found_topics_depend_on_no_order_and_can_be_passed_back(cli, tmp_path):
     cli("predict", "--input", backwards, "--topics", "auto", "--output", tmp_path / "a.xlsx", fails="a-topics.txt")
 
 
-def filed(texts, topics):
-    reviews = Analyzer()(texts)
-    result = filing.Filing(lambda: reviews, topics)
-    return [[result(review.text, mention) for mention in review.mentions] for review in reviews], result.headings
+@pytest.fixture
+def filed(cli, tmp_path):
+    """The last row of each text."""
+
+    def run(texts, topics):
+        (tmp_path / "t.txt").write_text("\n".join(topics or ()))
+        files = [
+            "--input",
+            write_csv(tmp_path / "in.csv", [["n", "text"], *enumerate(texts)]),
+            "--output",
+            tmp_path / "o.csv",
+        ]
+        cli("predict", *files, "--topics", tmp_path / "t.txt" if topics else "auto")
+        return list({row["n"]: row for row in read_csv(tmp_path / "o.csv")}.values())
+
+    return run
 
 
 @pytest.mark.parametrize(
     "names",
     [("cabin crew", "food and drink"), ("Employees", "Catering"), ("how we treat guests", "meals, snacks and drinks")],
 )
-def test_the_wording_of_a_name_hardly_matters(names):
-    topics = parse_topics("\n".join([*names, "price", "seats"]), "t.txt", by_meaning=True)
-    rows, _ = filed(["The crew was lovely.", "The food was awful."], topics)
-    assert [own[0].topic for own in rows] == list(names)
+def test_the_wording_of_a_name_hardly_matters(filed, names):
+    rows = filed(["The crew was lovely.", "The food was awful."], [*names, "price", "seats"])
+    assert [row["topic"] for row in rows] == list(names)
 
 
-def test_a_listed_word_counts_in_its_own_clause_only():
-    topics = {"zorblets": ["zorblets"], "staff": []}
-    rows, _ = filed(["With all these zorblets it is so annoying.", "I saw zorblets, and the staff were rude."], topics)
-    assert [own[-1].topic for own in rows] == ["zorblets", "staff"]
+def test_a_listed_word_counts_in_its_own_clause_only(filed):
+    texts = ["With all these zorblets it is so annoying.", "I saw zorblets, and the staff were rude."]
+    assert [row["topic"] for row in filed(texts, ["gadgets: zorblets", "staff"])] == ["gadgets", "staff"]
 
 
-def test_rewordings_join_opposites_stay_apart_and_the_state_is_plain():
+def test_rewordings_join_and_opposites_stay_apart(filed):
     large = ["It runs large.", "This runs very large.", "Way too big.", "It was too big for me."]
     small = ["It runs small.", "This runs very small.", "Way too small.", "It was too small for me."]
-    rows, found = filed([*large, *small, "Fits perfectly."], {"sizing": [], "price": []})
-    issues = [own[0].issue for own in rows]
+    issues = [row["issue"] for row in filed([*large, *small, "Fits perfectly."], ["sizing", "price"])]
     assert len(set(issues[:4])) == len(set(issues[4:8])) == 1 and issues[0] != issues[4] and not issues[8]
     assert "small" in issues[4]
 
-    saved = json.loads(json.dumps(asdict(found)))
-    saved["issues"] = {topic: [Issue(*each) for each in own] for topic, own in saved["issues"].items()}
-    assert filed(["Sadly it runs really small."], filing.Headings(**saved))[0] == [[("sizing", issues[4])]]
 
-
-def test_found_topics_come_from_complaints_too_and_not_from_the_products_name():
+def test_found_topics_come_from_complaints_too_and_not_from_the_products_name(filed):
     praise = [f"{word} {thing}." for word in ("Great", "Lovely", "Best", "Fantastic") for thing in ("kettle", "colour")]
-    rows, found = filed([*praise * 5, "The parcel came two weeks late.", "Delivery took forever."], None)
-    assert "kettle" not in found.topics and rows[0][0].topic == "overall"
-    assert rows[-1][0].topic == rows[-2][0].topic not in ("other", "overall")
+    topics = [
+        row["topic"] for row in filed([*praise * 5, "The parcel came two weeks late.", "Delivery took forever."], None)
+    ]
+    assert "kettle" not in topics and topics[0] == "overall" and topics[-1] == topics[-2] not in ("other", "overall")
 
 
 def test_a_damaged_cache_is_made_again(own_cache):
@@ -99,7 +101,7 @@ def test_without_the_encoder_a_report_ranks_words_but_topics_fail(cli, tmp_path,
     monkeypatch.setattr(filing, "topic_encoder", offline)
     source = write_csv(tmp_path / "in.csv", [["text"], ["The seats were hard."], ["The seat was broken."]])
     assert "literal words" in cli("predict", "--input", source, "--report", tmp_path / "r.html").err
-    assert "seat</button> in 2 reviews" in (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "seat</a> (2 reviews)" in (tmp_path / "r.html").read_text(encoding="utf-8")
     cli("predict", "--input", source, "--topics", "auto", "--output", tmp_path / "o.csv", fails="No network")
 
 
