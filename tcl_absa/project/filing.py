@@ -145,13 +145,15 @@ def _sort(project: Project, encoder: TopicEncoder) -> int:
 def _drop_unlisted(project: Project, topics: Names, went: Counter[tuple[int, int]]) -> None:
     """What the user moved to a topic that is no longer listed goes where most of that topic went, or else keeps it."""
     listed = {topics.root(at) for at in meanings(project)}
+    just_unlisted = project.column("SELECT id FROM topics WHERE just_unlisted")
     for at in [each.id for each in topics.standing if each.id not in listed]:
         heirs = Counter({new: count for (old, new), count in went.items() if old == at})
         if project.value("SELECT 1 FROM mentions WHERE topic_id = ?", at) is None:
             project.run("DELETE FROM issues WHERE topic_id = ?", [at])
             project.run("DELETE FROM topics WHERE ? IN (id, merged_into)", [at])
-        elif any(2 * count > heirs.total() for count in heirs.values()):
+        elif at in just_unlisted and any(2 * count > heirs.total() for count in heirs.values()):
             topics.merge(at, heirs.most_common(1)[0][0])
+    project.run("UPDATE topics SET just_unlisted = 0")
 
 
 def _find_more_topics(project: Project, encoder: TopicEncoder, first_new: int) -> bool:

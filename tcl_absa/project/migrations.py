@@ -73,7 +73,7 @@ CREATE TABLE readings (id INTEGER PRIMARY KEY, reading TEXT NOT NULL, vector BLO
 -- Mentions are sorted by a topic's `meaning` and `words`, which neither a new name nor a merge changes.
 CREATE TABLE topics (
     id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, former_names TEXT NOT NULL DEFAULT '[]',
-    merged_into INTEGER, meaning TEXT, words TEXT NOT NULL DEFAULT '[]'
+    merged_into INTEGER, meaning TEXT, words TEXT NOT NULL DEFAULT '[]', just_unlisted INTEGER NOT NULL DEFAULT 0
 );
 INSERT INTO topics (name, meaning) VALUES ('overall', 'overall'), ('other', 'other');
 CREATE TABLE issues (

@@ -155,7 +155,8 @@ def set_topics(project: Project, given: Topics | Literal["auto"]) -> None:
             project.run(f"UPDATE topics SET words = '[]' WHERE id IN {among(kept)}")
             for name, words in listed.items():
                 kept |= _list_topic(project, topics, name, words, now)
-            project.run(f"UPDATE topics SET meaning = NULL WHERE id NOT IN {among(kept)}")
+            unlisted = f"meaning NOT NULL AND id NOT IN {among(kept)}"
+            project.run(f"UPDATE topics SET meaning = NULL, just_unlisted = 1 WHERE {unlisted}")
             project.run("UPDATE mentions SET sorted_id = NULL")
         project.remember(topics="listed" if listed else "auto", listed_topics=listed)
 

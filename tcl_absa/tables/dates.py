@@ -12,7 +12,7 @@ from ..notices import Notice
 ORDERS = {"day-first": "DMY", "month-first": "MDY", "year-first": "YMD"}
 _TIME = re.compile(r"(?<=[\d\u65e5])(?:[ T,]+| [^\W\d]{1,3} )\d\d?(?:[:.h]\d\d(?![./-]\d{4})| ?[AaPp][Mm]\b).*")
 _NUMBER, _DIGITS, _NAME = re.compile(r"\d+(?:[.,]\d+)?"), re.compile(r"\d+"), re.compile(r"[^\W\d]{3}")
-_LEAD_IN = re.compile(r"^(?:[^\W\d]+ ){2,}(?:on|am|le|el|il|op|em) ")  # as in "Reviewed in Spain on"
+_LEAD_IN = re.compile(r"^(?:[^\W\d]+ )*(?:on|am|le|el|il|op|em) ")  # as in "Reviewed in Spain on"
 _DATE_SHARE, _PROBED, _LONGEST = 0.6, 8, 60
 _EXCEL_EPOCH = date(1899, 12, 30)
 _CLOSER = 3  # a reading whose dates lie this many times closer together is the likelier
@@ -50,6 +50,8 @@ def _read(text: str, order: str) -> date | None:
     numbers, has_name = _DIGITS.findall(text), _NAME.search(text)
     if not 0 < len(numbers) <= 3 or len(text) > _LONGEST:
         return None
+    if has_name and len(numbers) == 1 and len(numbers[0]) == 2:  # as Excel shows a month
+        text = text.replace(numbers[0], f"20{numbers[0]}")
     if len(numbers[0]) == 4 or (has_name and len(numbers) == 1):
         order = "YMD"
     elif has_name or len(numbers) == 2:
@@ -91,7 +93,8 @@ def read_dates(column: str, texts: Collection[str], order: str | None, *, expect
     orders = [name for name in ORDERS if name != "year-first" or order == name or "/" not in "".join(usable)]
     readings = {name: {text: day for text in usable if (day := _read(text, ORDERS[name]))} for name in orders}
     most = max(readings.values(), key=len)
-    if len(most) < _DATE_SHARE * len(distinct) and (len(most) < 2 or not expected):
+    readable = len({text for own in readings.values() for text in own})
+    if readable < _DATE_SHARE * len(distinct) and (readable < 2 or not expected):
         return {}
     _check_years(column, most)
     either = {text for name, own in readings.items() if name != "year-first" or own is most for text in own}

@@ -10,7 +10,7 @@ import chardet
 from ..notices import Notice
 
 # Among all code pages, a short Western file passes for a Central European one, and its accents are misread.
-_CANDIDATES = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251")
+_CANDIDATES = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251")
 _EXAMINED_BYTES = 100_000_000
 
 
@@ -22,7 +22,8 @@ def detect_encoding(path: Path, named: str | None = None) -> str:
             raise ValueError(Notice("no_such_encoding", encoding=named)) from error
     with path.open("rb") as file:
         head = file.read(_EXAMINED_BYTES)
-    return chardet.detect(head, max_bytes=_EXAMINED_BYTES, include_encodings=_CANDIDATES)["encoding"] or "utf-8"
+    found = chardet.detect(head, max_bytes=_EXAMINED_BYTES, include_encodings=_CANDIDATES)["encoding"]
+    return "utf-8" if found in (None, "ascii") else str(found)
 
 
 @contextmanager

@@ -6,16 +6,17 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import date, datetime, time
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from ..notices import Notice
 from .header import Evidence, find_header, is_blank, table_from_grid
-from .table import NumberedRow, Table
+from .table import NumberedRow, Table, cell_text
 
 Grid = Callable[[], Iterator[NumberedRow]]
 
-_FORMAT_ROWS = 200
+_FORMAT_ROWS, _TITLES = 200, 2
 _BLANK_ROWS = 200  # beyond the last stored value, this many end a sheet
 
 
@@ -46,7 +47,8 @@ def sheet_heights(path: Path) -> dict[str, int]:
     from python_calamine import CalamineWorkbook
 
     with _readable(path), CalamineWorkbook.from_path(str(path)) as book:
-        return {name: (book.get_sheet_by_name(name).end or (-1, 0))[0] + 1 for name in book.sheet_names}
+        ends = {name: book.get_sheet_by_name(name, load_merged_cells=False).end for name in book.sheet_names}
+    return {name: end[0] + 1 if end else 0 for name, end in ends.items()}
 
 
 def _rows(sheet: Any, last: int) -> Iterator[tuple[int, Any]]:
@@ -88,10 +90,14 @@ def _struck(path: Path, sheet: str, last: int) -> set[tuple[int, int]]:
         return {(n, at) for n, cells in rows for at, cell in enumerate(cells) if cell.font and cell.font.strike}
 
 
+def _wordy_rows(grid: Grid) -> int:
+    return sum(any(len(cell_text(cell).split()) > 2 for cell in cells) for _, cells in islice(grid(), _FORMAT_ROWS))
+
+
 def _choose_sheet(
     path: Path, grids: Mapping[str, Grid], hidden: Collection[str], header_names: Collection[str], sheet: str | None
 ) -> str:
-    """The one that is named, or the only one with data, or the only one with a text column."""
+    """The one that is named, or the only one with data, or the only one with a text column if none has more prose."""
     if sheet is not None:
         if sheet not in grids:
             raise ValueError(f"{path} has no sheet {sheet!r}. Its sheets are {', '.join(grids)}.")
@@ -102,7 +108,8 @@ def _choose_sheet(
         raise ValueError(f"{path} has no data on any sheet.")
     if len(filled) > 1:
         with_text = [name for name in filled if find_header(grids[name](), header_names).evidence != Evidence.NONE]
-        if len(with_text) != 1:
+        prose = {name: _wordy_rows(grids[name]) for name in filled}
+        if len(with_text) != 1 or prose[with_text[0]] + _TITLES < max(prose.values()):
             raise ValueError(Notice("which_sheet", file=path, sheets=", ".join(filled)))
         return with_text[0]
     return filled[0]
@@ -141,7 +148,7 @@ def open_other_workbook(path: Path, header_names: Collection[str], sheet: str | 
 
     def grid(name: str) -> Iterator[NumberedRow]:
         with _readable(path):
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
         return ((number, list(map(value, cells))) for number, cells in enumerate(rows, 1))
 
     with _readable(path):

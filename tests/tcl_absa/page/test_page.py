@@ -39,7 +39,7 @@ class Server:
 
 @pytest.fixture(scope="module")
 def server(real_cache):
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=25_000)
     (own := Server()).start()
     yield own
     own.stop()
@@ -52,7 +52,7 @@ def visit(browser, server):
 
     def open_page(width=WIDTHS[0], scheme="light"):
         pages.append(page := browser.new_page(viewport={"width": width, "height": 760}, color_scheme=scheme))
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(25_000)
         page.goto(server.url)
         expect(page.get_by_text("Start a project from a file")).to_be_visible()
         return page

@@ -80,10 +80,10 @@ def test_two_reviews_with_one_text_stay_two_when_one_is_corrected(cli, real_cach
 
 
 def test_an_added_row_with_no_topic_is_sorted(cafe, cli):
-    rows = [row for row in cafe.rows() if row["mention"] != "price"]
-    rows.append({"review": CAFE[1][2], "mention": "price", "prediction": "negative"})
+    rows = [row for row in cafe.rows() if row["mention"] != "staff"]
+    rows.append({"review": CAFE[1][2], "mention": "staff", "prediction": "negative"})
     (other := Desk(cli, cafe.folder, "other")).apply(rows)
-    assert row_of(other.rows(), "price")["topic"] == "price" and other.run().out.startswith("8 reviews")
+    assert row_of(other.rows(), "staff")["topic"] == "staff" and other.run().out.startswith("8 reviews")
 
 
 def test_opinions_keep_their_places_in_a_project_and_in_training(desk, cli):

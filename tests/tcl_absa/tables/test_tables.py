@@ -55,7 +55,7 @@ def test_plain_lines(tmp_path):
         (b"id,review\n1,good, cheap\n", "row 2: it has a value beyond"),
         (b'id,review\n1,ok\n2,"never closed\n3,lost\n', "row 3: a quoted cell"),
         (b"id,review\n1,caf\xc3\xa9\n2,caf\xe9\n", "line 3: these bytes are not UTF-8"),
-        (b"PK\x03\x04", "not a text file"),
+        (b"PK\x03\x04\x14\x00\x08\xa9", "not a text file"),
     ],
 )
 def test_a_broken_csv_names_the_row(tmp_path, content, message):
