@@ -11,6 +11,18 @@ _TRAINED = {
     "ar": "Arabic", "zh": "Chinese", "en": "English", "fr": "French", "de": "German", "ja": "Japanese",
     "pt": "Portuguese", "ru": "Russian", "es": "Spanish",
 }  # fmt: skip
+_PLANTED = {
+    "rise in one group": "A rise from 10 to 25% in one shop",
+    "finished rise": "A finished rise from 10 to 20%",
+    "finished fall": "A finished fall from 20 to 10%",
+    "new issue": "A new issue in 4% of the reviews",
+    "general decline": "A general decline",
+}
+_CAUSES = {"mix": "Sales that shift to a worse shop", "length": "Reviews that grow 2.5 times longer"}
+_NULLS = {
+    "plain": "No change",
+    "with nuisances": "No change, but repeated ids, rows of stars alone, growing volume and a short last month",
+}
 _LEFT_OUT = {"nl": "Dutch", "ko": "Korean"}
 
 
@@ -45,20 +57,22 @@ class AnalystFigures:
 
     def planted(self) -> str:
         record = measured("measurements/planted")
-        costs, rises = ([*record["planted"][kind].items()] for kind in ("costs", "rises"))
-        found = [
-            *(f"a cost of {stars} for {topic}" for topic, stars in costs),
-            *(f"a rise for {t} from {p}" for t, p in rises),
+        seeds, nulls = record["seeds"], record["null_files"]
+        rows = [[title, f"Found in {record['found'][name]} of {seeds}"] for name, title in _PLANTED.items()]
+        rows += [
+            [own, f"Gives any rise with that cause in {record['explained'][name]} of {seeds}"]
+            for name, own in _CAUSES.items()
         ]
-        return (
-            f"The report finds {' and '.join(found)}. False alarms in {record['null_files']} files with neither: "
-            f"{record['false_alarms']}."
-        )
+        rows += [[own, f"A finding in {record['false_alarms'][name]} of {nulls}"] for name, own in _NULLS.items()]
+        return table(["The files have", "The report"], rows)
 
     def large_report(self) -> str:
         record = measured("measurements/large-report")
-        size, seconds = record["report_mb"], record["opening"]
-        return f"Their report has {size} MB, and Chromium opens it and a first bar in {seconds:.1f} s."
+        return (
+            f"With their topics and issues they take {record['peak_gb']} GB, and {record['to_a_tenth']:.1f} times as "
+            f"long as 10,000. Their report has {record['report_mb']} MB, and Chromium opens it in "
+            f"{record['opening']:.1f} s and lists a first figure's reviews in {record['listing']:.1f} s more."
+        )
 
     def start_up(self) -> str:
         seconds = measured("measurements/start")
@@ -67,9 +81,14 @@ class AnalystFigures:
             f"{seconds['help'] / seconds['import']:.2f}"
         )
 
-    def million(self) -> str:
-        record = measured("measurements/million")
-        return f"{record['reviews']:,} short reviews go from CSV to CSV in {record['peak_gb']} GB"
+    def long_files(self) -> str:
+        million, month = measured("measurements/million"), measured("measurements/month")
+        return (
+            f"{million['reviews']:,} short reviews go from CSV to CSV in {million['peak_gb']} GB. On "
+            f"{million['compared']:,} of them, that takes {million['to_last_release']:.2f} of the time of version "
+            f"0.2.0. Adding {month['added']:,} real reviews to a project of {month['reviews']:,}, with their topics, "
+            f"takes {month['adding'] / month['judging']:.2f} times as long as judging them into a CSV file."
+        )
 
     def parses(self) -> str:
         runs = measured("measurements/parses")

@@ -1,6 +1,7 @@
 """The figures on the corpus of points, and on what the ready models hear and file."""
 
 from collections import Counter
+from collections.abc import Iterable
 from statistics import mean
 from typing import Any
 
@@ -45,11 +46,12 @@ class FeedbackFigures:
             "the complaints, it has exactly the same opinion words."
         )
 
-    def heard(self, *names: str) -> str:
+    def headline_heard(self) -> str:
+        return self.heard(["complaints", "requests"])
+
+    def heard(self, names: Iterable[str] = _TITLES) -> str:
         scores = measured("measurements/points")
-        return _by_model(
-            [[_TITLES[name], *(_heard(scores[own]["together"], name) for own in _ENGLISH)] for name in names]
-        )
+        return _by_model([[_TITLES[name], *(_heard(scores[m]["together"], name) for m in _ENGLISH)] for name in names])
 
     def heard_by_language(self) -> str:
         scores = measured("measurements/points")["tcl-multilingual"]

@@ -1,13 +1,12 @@
 """Fill the figures in the README and the docs from the records here. It is `make results`.
 
-A page marks each figure as `<!--= CALL -->TEXT<!--=-->`. The call is one of the methods of `Figures`.
+A page marks each figure as `<!--= NAME -->TEXT<!--=-->`. The name is that of a method of `Figures`.
 """
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
-
-from jinja2 import Environment, StrictUndefined
 
 from modeling_tcl.atomic import write_text
 from results.analyst_figures import AnalystFigures
@@ -19,37 +18,27 @@ from tcl_absa.checkpoints.records import RECORD_FILE, read_record_file
 from tcl_absa.research.speed import speed_table
 
 ROOT = RESULTS.parent
-_MARKED = re.compile(r"(<!--= (.*?) -->).*?(<!--=-->)", re.DOTALL)
+_MARKED = re.compile(r"(<!--= (\w+) -->).*?(<!--=-->)", re.DOTALL)
 _ENGLISH = tuple(name for name in READY_MODELS if name != MULTILINGUAL_MODEL)
+# A title, a test set, a metric and any published figure.
+_SCORES = [
+    ("Grocery: aspect and sentiment, F1", "dmaste-grocery", "end_to_end_f1", ""),
+    ("Grocery: opinion, F1", "dmaste-grocery", "opinion_f1", ""),
+    ("Grocery: aspect, opinion and sentiment, F1", "dmaste-grocery", "triplet_f1", "46.1 (Span-ASTE, BERT)"),
+    ("Grocery: accuracy, aspects given", "dmaste-grocery", "accuracy", ""),
+    ("Lecture comments: aspect and sentiment, F1", "mabsa-sight-en", "end_to_end_f1", ""),
+    ("Rest14: accuracy, aspects given", "rest14", "accuracy", "87.4 (TCL, BERT, best-of-test)"),
+    ("Lap14: accuracy, aspects given", "lap14", "accuracy", "81.8 (the same)"),
+    ("Rest14: extraction F1", "rest14", "extraction_f1", ""),
+]
 
 
 class Figures(PaperFigures, AnalystFigures, FeedbackFigures):
-    def recipes(self) -> str:
-        cells = [(recipe, data) for recipe in ("small", "base") for data in ("rest14+arts-rest", "lap14")]
-        rows = (
-            [f"`{recipe}`", data, self.pair(recipe, data), self.mean(recipe, data, metric="extraction_f1"),
-             f"{self._figure(recipe, data, metric='ece').mean / 100:.3f}",
-             self.mean(recipe, data, on="arts-rest", metric="ars") * ("arts" in data)]
-            for recipe, data in cells
-        )  # fmt: skip
-        return table(["Recipe", "Data", "Accuracy / macro-F1", "Extraction F1", "Calibration error", "ARS"], rows)
+    def headline_scores(self) -> str:
+        return _scores(row for row in _SCORES if row[-1])
 
-    def hardware(self) -> str:
-        machines: dict[str, set[str]] = {}
-        for (recipe, _, _), records in sorted(self._results.records.items()):
-            machines.setdefault(recipe, set()).update(_hardware(record["hardware"]) for record in records)
-        recipes: dict[str, list[str]] = {}
-        for name, own in machines.items():
-            recipes.setdefault("; ".join(sorted(own)), []).append(f"`{name}`")
-        return table(["Hardware", "Recipes"], ([machine, ", ".join(own)] for machine, own in recipes.items()))
-
-    def ready(self, *rows: tuple[str, str, str, str]) -> str:
-        """Each row is a title, a test set, a metric and a published figure."""
-        tests = list(map(ready_tests, _ENGLISH))
-        cells = (
-            [title, *(points(own[data], metric) for own in tests), published] for title, data, metric, published in rows
-        )
-        return table(["", *(f"`{name}`" for name in _ENGLISH), "Published"], cells)
+    def scores(self) -> str:
+        return _scores(_SCORES)
 
     def ready_costs(self) -> str:
         rows = []
@@ -89,6 +78,12 @@ class Figures(PaperFigures, AnalystFigures, FeedbackFigures):
         return f"{record['ratios']['ours']:.1f} times as fast ({record['aspects']} aspects, {record['device']}, fp32)"
 
 
+def _scores(rows: Iterable[tuple[str, str, str, str]]) -> str:
+    tests = list(map(ready_tests, _ENGLISH))
+    cells = ([title, *(points(own[data], key) for own in tests), published] for title, data, key, published in rows)
+    return table(["", *(f"`{name}`" for name in _ENGLISH), "Published"], cells)
+
+
 def _hardware(about: dict[str, Any]) -> str:
     threads = f"{about['threads']} thread{'s' * (about['threads'] > 1)}"
     device = f"{about['processor']}, {threads}" if about["device"] == "cpu" else about["device"]
@@ -96,11 +91,10 @@ def _hardware(about: dict[str, Any]) -> str:
 
 
 def render_pages() -> dict[Path, str]:
-    figures, calls = Figures(), Environment(undefined=StrictUndefined)
+    figures = Figures()
 
     def filled(mark: re.Match[str]) -> str:
-        call = calls.compile_expression(f"figures.{mark[2]}", undefined_to_none=False)
-        return f"{mark[1]}{call(figures=figures)}{mark[3]}"
+        return f"{mark[1]}{getattr(figures, mark[2])()}{mark[3]}"
 
     pages = {path: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
     return {path: _MARKED.sub(filled, text) for path, text in pages.items() if _MARKED.search(text)}

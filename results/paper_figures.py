@@ -14,6 +14,20 @@ _SYSTEMS = {
     "BERT-SPC": "bert-spc", "RGAT+BERT": "rgat-bert", "T-GCN": "t-gcn", "DualGCN+BERT": "dualgcn-bert",
     "BERT4GCN": "bert4gcn", "DR-BERT": "dr-bert", "TCL+BERT": "paper-bert",
 }  # fmt: skip
+_THEIR_PARSES = "laptops_corenlp_train.json"
+# A title, a recipe, a variant and, if it is not Lap14, the data.
+_STUDY = [
+    ("**`short-glove`**", "short-glove", FULL),
+    ("No contrastive losses", "short-glove", "no-contrastive"),
+    ("Random relations", "short-glove", "random-relations"),
+    ("Eq 1 with the relations as keys, as the authors have it", "short-glove", "relations-as-keys"),
+    ("As keys, and random", "short-glove", "relation_role=key,random_relations=true"),
+    ("The authors' parses, and their 632 test aspects", "short-glove", FULL, _THEIR_PARSES),
+    ("spaCy's vectors, which cover rare words", "short-glove", "vectors=spacy:en_core_web_lg"),
+    ("The authors' Eq 20", "short-glove", "orthogonal_diagonal=false,orthogonal_weight=0.125"),
+    ("**A tenth of the data**", "tenth-glove", FULL),
+    ("No contrastive losses", "tenth-glove", "no-contrastive"),
+]
 
 
 class PaperFigures:
@@ -62,17 +76,24 @@ class PaperFigures:
         )  # fmt: skip
         return table(["Variant", "Published", "The epoch chosen on dev", "The median of epochs 21 to 40"], rows)
 
-    def authors_protocol(self, *files: str) -> str:
+    def authors_protocol(self) -> str:
         names, rows = {recipe: name for name, recipe in _SYSTEMS.items()}, []
-        for file in files:
+        for file in ("lap14", "lap14-bigcn", "rest14", "twitter"):
             measurement = measured(f"measurements/authors-protocol-{file}")
-            data = measurement["data"]
             for run in measurement["runs"]:
-                name, best = names[run["recipe"]], self._figure(run["recipe"], data, metric=BEST_OF_TEST).mean
                 again = (100 * max(run["by_epoch"]), 100 * run["best_of_every_five_steps"])
-                published, _ = self._published["glove"][name][list(_SETS).index(data)]
-                rows.append([f"{name}, {_SETS[data]}", *(f"{each:.1f}" for each in (best, *again)), f"{published:.2f}"])
-        return table(["", "Table 2's best-of-test", "With that data", "And scored every five steps", "Published"], rows)
+                rows.append([f"{names[run['recipe']]}, {_SETS[measurement['data']]}", *(f"{own:.1f}" for own in again)])
+        return table(["", "Best epoch", "Best of every five steps"], rows)
+
+    def remaining_gaps(self) -> str:
+        longer = [("bert-spc", "epochs=3"), ("dr-bert", "frozen_layers=0,learning_rate=4e-5,epochs=3")]
+        spc, dr_bert = (self.mean(recipe, "lap14", variant, metric=BEST_OF_TEST) for recipe, variant in longer)
+        ours, like_theirs = self._late("paper-glove", FULL), self._late("like-release", FULL, _THEIR_PARSES)
+        return (
+            f"A third epoch leaves BERT-SPC's best-of-test at {spc}, and DR-BERT's, with all layers learning, at "
+            f"{dr_bert}. The median of `paper-glove`'s second half is {ours.as_mean()}. With the authors' parses, Eq 1 "
+            f"and Eq 20, spaCy's vectors and 98% of the sentences, it is {like_theirs.as_mean()} (one seed)."
+        )
 
     def _late(self, recipe: str, variant: str, data: str = "lap14") -> Figure:
         """The median test accuracy over a run's second half."""
@@ -84,26 +105,10 @@ class PaperFigures:
             }
         )
 
-    def late(self, recipe: str, data: str = "lap14") -> str:
-        return self._late(recipe, FULL, data).as_mean()
-
-    def study(self, recipe: str, *rows: tuple[str, ...]) -> str:
-        """Each row is a title, a variant and, if it is not Lap14, the data. Differences are from `full` on Lap14."""
-        full, cells = self._figure(recipe, "lap14"), []
-        for title, variant, *other in rows:
-            data = other[0] if other else "lap14"
+    def method_study(self) -> str:
+        rows = []
+        for title, recipe, variant, *other in _STUDY:
+            data, full = other[0] if other else "lap14", self._figure(recipe, "lap14")
             gap = self._figure(recipe, data, variant).minus(full).as_difference() * ((data, variant) != ("lap14", FULL))
-            cells.append([title, self.pair(recipe, data, variant), gap])
-        return table(["", "Accuracy / macro-F1", "Difference in accuracy"], cells)
-
-    def variants(self, recipe: str, **choice: str) -> str:
-        names = [variant for own, data, variant in self._results.records if (own, data) == (recipe, "lap14")]
-        rows = (
-            [
-                f"`{name}`",
-                self.pair(recipe, "lap14", name, **choice),
-                self.gap(recipe, "lap14", name, **choice) * (name != FULL),
-            ]
-            for name in sorted(names, key=lambda name: (name != FULL, name))
-        )
-        return table(["Variant", "Accuracy / macro-F1", "Difference in accuracy"], rows)
+            rows.append([title, self.pair(recipe, data, variant), gap])
+        return table(["", "Accuracy / macro-F1", "Accuracy against the bold row"], rows)

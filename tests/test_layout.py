@@ -93,7 +93,7 @@ def test_the_pages_of_figures_are_those_of_the_records():
     from results.fill_docs import render_pages
 
     pages = render_pages()
-    assert {path.stem for path in pages} == {"README", "labelling", "ready-models", "report", "results", "speed"}
+    assert {"README", "labelling", "ready-models", "report", "results", "speed", "topics"} == {p.stem for p in pages}
     for path, text in pages.items():
         assert path.read_text(encoding="utf-8") == text, "Run `make results`."
 

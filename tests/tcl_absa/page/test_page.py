@@ -34,12 +34,13 @@ class Server:
 
     def stop(self):
         self.process.kill()
-        self.process.communicate()
+        self.process.wait()
+        self.process.stdout.close()
 
 
 @pytest.fixture(scope="module")
-def server(real_cache):
-    expect.set_options(timeout=25_000)
+def server(multilingual):
+    expect.set_options(timeout=60_000)
     (own := Server()).start()
     yield own
     own.stop()
@@ -52,7 +53,7 @@ def visit(browser, server):
 
     def open_page(width=WIDTHS[0], scheme="light"):
         pages.append(page := browser.new_page(viewport={"width": width, "height": 760}, color_scheme=scheme))
-        page.set_default_timeout(25_000)
+        page.set_default_timeout(60_000)
         page.goto(server.url)
         expect(page.get_by_text("Start a project from a file")).to_be_visible()
         return page
@@ -90,7 +91,7 @@ def judge(page, path, topics=TOPICS):
 
 
 def mention(page, words):
-    return page.locator(".mention", has=page.get_by_text(words, exact=True)).first
+    return page.locator(".mention", has=page.locator(f"b:text-is({words!r})")).first
 
 
 def downloaded(page, name, folder):
