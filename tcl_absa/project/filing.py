@@ -205,9 +205,12 @@ def _group(project: Project, topic: int, encoder: TopicEncoder) -> None:
         AND id NOT IN (SELECT mention_id FROM corrections WHERE sets_issue)
         ORDER BY id DESC LIMIT {_EARLIER_STRAYS})""")
     strays, names = _distinct(project, pending, CLUSTERED), Names(project, "issues")
+    made: dict[str, int] = {}
     for issue in find_issues(*_read(project, list(strays)), np.array([*strays.values()], np.float32), encoder):
         query = "INSERT INTO issues (name, merged_into, topic_id, centre) VALUES (?, ?, ?, ?)"
-        project.run(query, (issue.name, names.find(issue.name, topic), topic, issue.centre.astype("<f4").tobytes()))
+        same = names.find(issue.name, topic) or made.get(issue.name)
+        at = project.insert(query, issue.name, same, topic, issue.centre.astype("<f4").tobytes())
+        made.setdefault(issue.name, at)
     join()
     project.run(f"UPDATE mentions SET issue_id = {NO_ISSUE} WHERE {pending}")
 

@@ -24,6 +24,11 @@ class Issue(NamedTuple):
     complaints: int
     requests: int
 
+    @property
+    def is_a_fault(self) -> bool:
+        """Its name is then that of a complaint, and not of what is asked for."""
+        return self.complaints > self.requests
+
 
 class Topic(NamedTuple):
     at: int

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .changes import Cause, Contrast, Window, find_windows, fisher, gain
+from .changes import LEAST_ODDS, Cause, Contrast, Window, find_windows, fisher, gain
 from .dimensions import NOWHERE, Split
 from .reviews import COMPLAINT, Reviews, Selection
 
@@ -13,6 +13,7 @@ from .reviews import COMPLAINT, Reviews, Selection
 _ALPHA = 0.003
 _FOR_A_TREND, _FOR_A_GROUPS_TREND = 6, 20  # reviews
 _NEW = 0.12  # an issue that was at most this much of what it is now
+_SLIGHT = 0.02  # as a share of reviews
 _LEAST_RATING_GAP = 0.035  # of the scale
 ALL_COMPLAINTS = Selection(COMPLAINT)
 
@@ -167,15 +168,17 @@ def find_differences(reviews: Reviews, topics: Sequence[int], changes: Sequence[
 
 
 def _is_overtaken(difference: Finding, changes: Sequence[Finding]) -> bool:
-    """Whether a group's lasting rise has made it untrue."""
+    """Whether a group's lasting change has made it untrue."""
     subject = difference.selection
-    for rise in (each for each in changes if each.kind == "rise" and each.until is None):
-        if rise.selection[:3] == subject[:3] and rise.selection.split == subject.split:
-            is_own = rise.selection.group == subject.group
-            if (is_own and difference.kind == "fewer") or (
-                not is_own and rise.after > difference.after > difference.before
-            ):
+    for change in (each for each in changes if each.until is None and each.selection[:3] == subject[:3]):
+        if change.selection.split != subject.split or change.is_about_ratings:
+            continue
+        if change.selection.group == subject.group:
+            is_level = change.after < LEAST_ODDS * difference.before + _SLIGHT
+            if change.is_worse if difference.kind == "fewer" else is_level:
                 return True
+        elif change.is_worse and change.after > difference.after > difference.before:
+            return True
     return False
 
 

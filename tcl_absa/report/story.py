@@ -54,7 +54,7 @@ def _when(figures: Figures, finding: Finding) -> str:
     )
     if until is None:
         return f"since {since}"
-    return f"in {since}, now over" if since == until else f"from {since} to {until}, now over"
+    return f"in {since}, now over" if since == until else f"between {since} and {until}, now over"
 
 
 def told(figures: Figures, finding: Finding) -> Sentence:
@@ -128,6 +128,7 @@ def _issues(pairs: Sequence[tuple[Topic, Issue]], kind: int) -> list[Sentence]:
     def item(topic: Topic, issue: Issue) -> Sentence:
         count = issue.complaints if kind == COMPLAINT else issue.requests
         return [
+            "a fix for " * (kind == REQUEST and issue.is_a_fault),
             Link(f"“{issue.name}”", Selection(kind, issue=issue.at)),
             f" ({topic.name}, {counted(count, 'review')})",
         ]

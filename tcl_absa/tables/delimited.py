@@ -76,11 +76,10 @@ def _swallowed_rows(table: Table, separator: str) -> Iterator[str]:
     gaps = len(table.columns) - 1
     tight = re.compile(rf"{re.escape(separator)}(?! )")  # in prose, a space follows
     for number, cells in table.rows():
-        for cell in (cell for cell in cells if cell and ("\n" in cell or "\r" in cell)):
+        for at, cell in (pair for pair in enumerate(cells) if pair[1] and ("\n" in pair[1] or "\r" in pair[1])):
             _, *lines = cell.splitlines()
-            rows = sum(len(tight.findall(line)) >= gaps for line in lines[:-1]) + bool(
-                lines and tight.search(lines[-1])
-            )
+            rows = sum(len(tight.findall(line)) >= gaps for line in lines[:-1])
+            rows += bool(lines) and len(tight.findall(lines[-1])) >= max(at, 1)
             if lines and (rows > 0.8 * len(lines) if gaps else len(lines) >= _MOST_LINES):
                 yield Notice("swallowed_rows", file=table.name, row=number, lines=len(lines) + 1)
 

@@ -67,6 +67,14 @@ class TopicEncoder:
     def issue_vectors(self) -> np.ndarray:
         return self.as_issues(load_file(self._names_file)["issues"])
 
+    @cached_property
+    def _usual_issue(self) -> np.ndarray:
+        return np.asarray(load_file(self._names_file)["issues"].astype(np.float32).mean(axis=0))
+
+    def vagueness(self, names: np.ndarray) -> np.ndarray:
+        """How much nearer than the usual heading each of these lies to anything at all that people say."""
+        return np.asarray((names - self.heading_vectors.mean(axis=0)) @ self._usual_issue)
+
     def count_pieces(self, text: str) -> int:
         return len(self._tokenizer.encode(text, add_special_tokens=False).ids)
 

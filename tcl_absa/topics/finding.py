@@ -16,8 +16,9 @@ MOST_TOPICS, _ENOUGH_TOPICS = 20, 8
 SAMPLE, _MOST_ASPECTS, _LEAST_USES, _LONGEST_NAME = 12_000, 150, 3, 30
 _COMPLAINTS_SHARE = 0.65  # of the weight, however few they are
 _LEAST_GAIN = 0.01  # of what all chosen topics give, once there are enough
-_TWINS, _VERDICT_MARGIN = 0.55, 0.05  # cosines
-_RARITY_COST, _UNSAID_COST, _USES_OF_AN_OWN_WORD = 0.01, 0.04, 2
+_TWINS, _KIN, _VERDICT_MARGIN = 0.62, 0.45, 0.05  # cosines
+_RARITY_COST, _UNSAID_COST, _USES_OF_AN_OWN_WORD = 0.01, 0.08, 2
+_WITNESSES, _SAID = 30, 0.15  # of a name's nearest mentions, this share must use its words
 _SUBJECT_SHARE, _MENTIONS_FOR_A_SHARE = 0.06, 200
 _SUBJECT_VERDICTS = 0.3  # the share of an aspect's mentions that are verdicts on the whole, if it is the thing reviewed
 
@@ -83,12 +84,13 @@ def find_topics(mentions: Sample, encoder: TopicEncoder) -> list[str]:
     rival = np.maximum(closeness[1 : 1 + len(taught)].max(axis=0) - _VERDICT_MARGIN, LEAST_CLOSENESS)
     subjects = _subjects(readings, aspects, closeness[0] >= rival, taught)
 
-    # A heading that is common elsewhere reads best, unless it has a word that these reviews never use.
-    said = {stem for each in readings for stem in stems(each.text)}
-    commonest = max(taught.values())
+    # A heading that is common elsewhere reads best, unless the mentions that it would take don't use its words.
+    said, commonest = [stems(each.text) for each in readings], max(taught.values())
     for at, name in enumerate(names[1:], 1):
         rarity = np.log(commonest / taught.get(name, _USES_OF_AN_OWN_WORD))
-        closeness[at] -= _RARITY_COST * rarity + _UNSAID_COST * (not stems(name) <= said)
+        nearest = np.argpartition(-closeness[at], min(_WITNESSES, len(said) - 1))[:_WITNESSES].tolist()
+        uses = min((sum(stem in said[own] for own in nearest) for stem in stems(name)), default=0)
+        closeness[at] -= _RARITY_COST * rarity + _UNSAID_COST * max(1 - uses / (_SAID * len(nearest)), 0)
 
     is_open = np.array([singular(name) not in subjects for name in names]) & (named @ named[0] < _TWINS)
     best, chosen, total = np.maximum(closeness[0], LEAST_CLOSENESS), list[int](), 0.0
@@ -99,12 +101,12 @@ def find_topics(mentions: Sample, encoder: TopicEncoder) -> list[str]:
             break
         chosen.append(at)
         best = np.maximum(best, closeness[at])
-        is_open &= (named @ named[at] < _TWINS) & [not _shares_a_word(name, names[at]) for name in names]
+        is_open &= [not _are_twins(name, names[at], own) for name, own in zip(names, named @ named[at], strict=True)]
     sizes = (closeness[chosen] >= best) @ weights
     return [names[chosen[at]] for at in np.argsort(-sizes, kind="stable")]
 
 
-def _shares_a_word(one: str, other: str) -> bool:
-    """As "staff" and "staff attitude" do. One of them would be a part of the other."""
+def _are_twins(one: str, other: str, closeness: float) -> bool:
+    """Of "staff" and "staff attitude", one would be a part of the other."""
     words, others = ({singular(word) for word in name.split()} for name in (one, other))
-    return words <= others or others <= words
+    return words <= others or others <= words or closeness >= (_TWINS if words.isdisjoint(others) else _KIN)

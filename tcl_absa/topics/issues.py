@@ -17,6 +17,7 @@ CLUSTERED = 2500  # of a topic's mentions. The others join the nearest group
 _DISTANCE, _LEAST_CLOSENESS, _LEAST_MENTIONS = 0.45, 0.6, 2
 _CANDIDATES, _MOST_WORDS, _WORD_COST, _USE_GAIN = 8, 8, 0.012, 0.02
 _MENTIONS_FOR_A_TAUGHT_NAME, _LEAST_FOR_A_NAME, _TAUGHT_GAIN = 3, 0.7, 0.08
+_ONE_OFF_COST, _RARE, _TWINS = 0.03, 0.04, 0.85
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
 
 
@@ -28,7 +29,7 @@ class Issue(NamedTuple):
 def find_issues(
     readings: Sequence[Reading], vectors: np.ndarray, counts: np.ndarray, encoder: TopicEncoder
 ) -> list[Issue]:
-    """Average-linkage clusters of one topic's mentions, the largest first."""
+    """Average-linkage clusters of one topic's mentions, the largest first. Those with one name are one issue."""
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
 
@@ -47,25 +48,41 @@ def find_issues(
     phrases = list(dict.fromkeys(phrase for own in options for phrase in own))
     alone = dict(zip(phrases, encoder.as_issues(encoder.names(phrases)), strict=True))
 
-    issues: dict[str, Issue] = {}
+    issues: list[Issue] = []
     for members, own, centre in zip(groups, options, centres, strict=True):
         # A phrase that is near the group's centre even out of its sentence says the whole thing.
         merits = {each: alone[each] @ centre + _USE_GAIN * np.log(own[each]) - _WORD_COST * _size(each) for each in own}
+        said = Counter(stem for at in members.tolist() for stem in stems(readings[at].text))
         if len(members) >= _MENTIONS_FOR_A_TAUGHT_NAME:
-            merits |= _taught_names([readings[at] for at in members.tolist()], centre, encoder)
+            merits = {each: merit - _ONE_OFF_COST * _one_offs(each, said) for each, merit in merits.items()}
+            merits |= _taught_names(said, len(members), centre, encoder)
         if name := max(merits, key=merits.__getitem__, default=""):
-            issues.setdefault(name, Issue(name, centre))
-    return list(issues.values())
+            issues.append(Issue(name, centre))
+    return _with_twins_joined(issues, encoder)
 
 
-def _taught_names(readings: Sequence[Reading], centre: np.ndarray, encoder: TopicEncoder) -> dict[str, float]:
-    """The near ones among the encoder's names of issues. One with a longer word that nobody here used may be untrue."""
-    closeness, said = encoder.issue_vectors @ centre, {stem for each in readings for stem in stems(each.text)}
+def _one_offs(phrase: str, said: Counter[str]) -> int:
+    """Its words that only one of the group's sentences has. They tell that writer's story, and not the group's."""
+    return sum(said[stem] < 2 for stem in stems(phrase))
+
+
+def _with_twins_joined(issues: list[Issue], encoder: TopicEncoder) -> list[Issue]:
+    """Groups whose names say the same take that of the largest."""
+    named = encoder.as_issues(encoder.names([each.name for each in issues]))
+    firsts = (named @ named.T >= _TWINS).argmax(axis=1).tolist() if issues else []
+    for at, first in enumerate(firsts):
+        issues[at] = issues[at]._replace(name=issues[first].name)
+    return issues
+
+
+def _taught_names(said: Counter[str], size: int, centre: np.ndarray, encoder: TopicEncoder) -> dict[str, float]:
+    """The near ones among the encoder's names of issues. One with a longer word that few here used may be untrue."""
+    closeness = encoder.issue_vectors @ centre
     near = ((encoder.issue_names[at], closeness[at]) for at in np.flatnonzero(closeness >= _LEAST_FOR_A_NAME))
     return {
         name: own + _TAUGHT_GAIN - _WORD_COST * _size(name)
         for name, own in near
-        if all(stem in said or len(stem) < 4 for stem in stems(name))
+        if all(said[stem] > _RARE * size or len(stem) < 4 for stem in stems(name))
     }
 
 
@@ -86,7 +103,8 @@ def _phrase(reading: Reading) -> str:
 
 def _phrases(readings: Sequence[Reading], closeness: np.ndarray) -> dict[str, int]:
     """The short ones among the group's most central and its commonest, each with how often it is used."""
-    central = [_phrase(readings[at]) for at in np.argsort(-closeness, kind="stable")]
+    ordered = [readings[at] for at in np.argsort(-closeness, kind="stable")]
+    central = list(map(_phrase, [each for each in ordered if each.opinions] or ordered))
     uses = Counter(filter(None, central))
     short = [phrase for phrase in uses if _size(phrase) <= _MOST_WORDS] or sorted(uses, key=len)[:1]
     count = _CANDIDATES + len(readings) // 4

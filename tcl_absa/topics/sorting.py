@@ -19,7 +19,8 @@ LEAST_CLOSENESS = 0.3
 _PART_HANDICAP, _IN_CLAUSE, _IN_MENTION, _IS_ASPECT = 0.05, 0.15, 0.3, 2.0
 _PARTS = re.compile(r"\s+(?:and|or)\s+|\s*[&/,+]\s*", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"[,;:.!?()\n\u3001\u3002\uff0c]")
-_LONGEST_TERM = 6
+_LONGEST_TERM, _VAGUENESS_COST = 6, 0.7
+_SPECIFIC = 0.2  # a mention that is this much nearer to some taught heading is no verdict on the whole
 _ALIKE = 0.9  # the cosine from which a mention follows one that the user has moved
 _CHUNK = 4096
 
@@ -45,8 +46,9 @@ class TopicSorter:
             parts = [part for part in _PARTS.split(name) if part and part != name]
             phrases += [(at, name, 0.0), *((at, part, _PART_HANDICAP) for part in (*parts, *words))]
         phrases = [each for each in phrases if self.names[each[0]] != OTHER]
-        self._owners, texts, self._handicaps = zip(*phrases, strict=True)
-        self._vectors = encoder.names([spelling_key(text) for text in texts])
+        self._owners, texts, handicaps = zip(*phrases, strict=True)
+        self._vectors, self._headings = encoder.names([spelling_key(text) for text in texts]), encoder.heading_vectors
+        self._handicaps = np.array(handicaps) + _VAGUENESS_COST * encoder.vagueness(self._vectors)
         # The words of `other` name the thing reviewed, and so say nothing of the topic.
         self._terms = {
             tuple(word for word, _ in _words(term)): at
@@ -60,11 +62,14 @@ class TopicSorter:
         bonuses = self._bonuses(readings)
         chosen = np.zeros(len(readings), dtype=np.int64)
         for first in range(0, len(readings), _CHUNK):
-            closeness = vectors[first : first + _CHUNK].astype(np.float32) @ self._vectors.T - self._handicaps
+            chunk = vectors[first : first + _CHUNK].astype(np.float32)
+            closeness = chunk @ self._vectors.T - self._handicaps
             scores = np.full((len(closeness), len(self.names)), -1.0)
             scores[:, self.names.index(OTHER)] = LEAST_CLOSENESS
             for owner, column in zip(self._owners, closeness.T, strict=True):
                 scores[:, owner] = np.maximum(scores[:, owner], column)
+            verdicts = scores[:, self.names.index(OVERALL)]
+            verdicts[(chunk @ self._headings.T).max(axis=1) > verdicts + _SPECIFIC] = -1.0
             for row, own in zip(scores, bonuses[first : first + _CHUNK], strict=True):
                 for topic, bonus in own.items():
                     row[topic] = max(row[topic], LEAST_CLOSENESS) + bonus

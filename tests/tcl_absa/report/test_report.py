@@ -108,7 +108,7 @@ def test_the_html_equals_the_json_and_every_click_lists_that_many(made, show):
 def test_the_story_leads_to_its_reviews(made, show, width):
     page = show(made / "r.html", width)
     expect(page.locator("#cost")).to_contain_text("battery")
-    expect(page.locator("#worse")).to_contain_text(re.compile("shipping.*from March 2025 to May 2025, now over"))
+    expect(page.locator("#worse")).to_contain_text(re.compile("shipping.*between March 2025 and May 2025, now over"))
     assert page.evaluate("document.documentElement.scrollWidth") <= width and len(page.fetched) == 1
     page.locator("#worse a").first.click()
     expect(page.locator("dialog li small").first).to_contain_text("2025-05")
