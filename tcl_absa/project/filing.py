@@ -2,8 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import groupby, islice
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from ..console import say
 from ..notices import Notice, listing
 from ..topics.encoder import ENGLISH, MULTILINGUAL, TopicEncoder, encoder_name, topic_encoder, unit
 from ..topics.finding import SAMPLE, Sample, find_topics
-from ..topics.issues import CLUSTERED, find_issues, nearest_issues
+from ..topics.issues import CLUSTERED, MANY, ONE_FAULT, Issue, find_issues, nearest_issues
 from ..topics.lists import MAX_TOPICS
 from ..topics.readings import Reading, in_sentences, whole_reading
 from ..topics.sorting import TopicSorter, followed_moves
@@ -162,7 +162,7 @@ def _find_more_topics(project: Project, encoder: TopicEncoder, first_new: int) -
     if strays.uses.sum() < _FOR_A_NEW_TOPIC:
         return False
     topics = Names(project, "topics")
-    names = [name for name in find_topics(strays, encoder) if topics.find(name) is None]
+    names = [name for name in find_topics(strays, encoder).names if topics.find(name) is None]
     sorter = TopicSorter({name: [] for name in names}, encoder)
     sizes = np.bincount(sorter(strays.readings, strays.vectors), strays.uses, len(names))
     names = [name for name, size in zip(names, sizes, strict=False) if size >= _FOR_A_NEW_TOPIC]
@@ -197,6 +197,18 @@ def _group(project: Project, topic: int, encoder: TopicEncoder) -> None:
         joining = ((nearest[key], at) for key, at in mentions if key in nearest)
         project.run_many("UPDATE mentions SET issue_id = ? WHERE id = ?", joining)
 
+    def start(is_new: Callable[[Issue], bool]) -> None:
+        strays, names, made = _distinct(project, pending, CLUSTERED), Names(project, "issues"), dict[str, int]()
+        found = find_issues(*_read(project, list(strays)), np.array([*strays.values()], np.float32), encoder)
+        for issue in filter(is_new, found):
+            query = "INSERT INTO issues (name, merged_into, topic_id, centre) VALUES (?, ?, ?, ?)"
+            same = names.find(issue.name, topic) or made.get(issue.name)
+            at = project.insert(query, issue.name, same, topic, issue.centre.astype("<f4").tobytes())
+            made.setdefault(issue.name, at)
+
+    known, centres = _centres(project, topic, encoder)
+    if known and _distinct(project, pending).total() >= MANY:  # a new fault of a thing lies near its old ones
+        start(lambda issue: issue.size >= MANY and (centres @ issue.centre).max() < ONE_FAULT)
     join()
     if project.value(f"SELECT 1 FROM mentions WHERE {pending}") is None:
         return
@@ -204,13 +216,7 @@ def _group(project: Project, topic: int, encoder: TopicEncoder) -> None:
         AND issue_id = {NO_ISSUE} AND {_IS_COMPLAINT} AND sorted_id != {AS_GIVEN}
         AND id NOT IN (SELECT mention_id FROM corrections WHERE sets_issue)
         ORDER BY id DESC LIMIT {_EARLIER_STRAYS})""")
-    strays, names = _distinct(project, pending, CLUSTERED), Names(project, "issues")
-    made: dict[str, int] = {}
-    for issue in find_issues(*_read(project, list(strays)), np.array([*strays.values()], np.float32), encoder):
-        query = "INSERT INTO issues (name, merged_into, topic_id, centre) VALUES (?, ?, ?, ?)"
-        same = names.find(issue.name, topic) or made.get(issue.name)
-        at = project.insert(query, issue.name, same, topic, issue.centre.astype("<f4").tobytes())
-        made.setdefault(issue.name, at)
+    start(lambda _: True)
     join()
     project.run(f"UPDATE mentions SET issue_id = {NO_ISSUE} WHERE {pending}")
 
@@ -248,7 +254,11 @@ def file_mentions(project: Project, progress: Progress = unwatched) -> None:
         first_new = project.value("SELECT min(id) FROM mentions WHERE topic_id IS NULL")
         is_auto, had_topics = project.settings.topics == "auto", bool(listed_topics(project))
         if is_auto and not had_topics:
-            add_topics(project, islice(find_topics(_sample(project, "1"), encoder), MAX_TOPICS))
+            found = find_topics(_sample(project, "1"), encoder)
+            add_topics(project, found.names)
+            project.run(
+                f"UPDATE topics SET words = ? WHERE id = {OTHER_ID}", [dump(found.subjects * bool(found.names))]
+            )
         if followed := _sort(project, encoder):
             say(Notice("followed", count=followed))
         if is_auto and had_topics and first_new and _find_more_topics(project, encoder, first_new):

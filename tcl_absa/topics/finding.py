@@ -16,10 +16,10 @@ MOST_TOPICS, _ENOUGH_TOPICS = 20, 8
 SAMPLE, _MOST_ASPECTS, _LEAST_USES, _LONGEST_NAME = 12_000, 150, 3, 30
 _COMPLAINTS_SHARE = 0.65  # of the weight, however few they are
 _LEAST_GAIN = 0.01  # of what all chosen topics give, once there are enough
-_TWINS, _KIN, _VERDICT_MARGIN = 0.62, 0.45, 0.05  # cosines
+_TWINS, _KIN, _A_TOPICS_WORD, _VERDICT_MARGIN = 0.62, 0.45, 0.65, 0.05  # cosines
 _RARITY_COST, _UNSAID_COST, _USES_OF_AN_OWN_WORD = 0.01, 0.08, 2
 _WITNESSES, _SAID = 30, 0.15  # of a name's nearest mentions, this share must use its words
-_SUBJECT_SHARE, _MENTIONS_FOR_A_SHARE = 0.06, 200
+_SUBJECT_SHARE, _NAMED_OFTEN, _MENTIONS_FOR_A_SHARE = 0.06, 0.015, 200
 _SUBJECT_VERDICTS = 0.3  # the share of an aspect's mentions that are verdicts on the whole, if it is the thing reviewed
 
 
@@ -67,14 +67,19 @@ def _subjects(
     }
 
 
-def find_topics(mentions: Sample, encoder: TopicEncoder) -> list[str]:
+class Found(NamedTuple):
+    names: list[str]
+    subjects: list[str]  # the words for the thing reviewed
+
+
+def find_topics(mentions: Sample, encoder: TopicEncoder) -> Found:
     """Names are taken one by one, each the one that brings the mentions closest, until another would add little.
 
     They come from the headings that the encoder was taught, and from the reviews' own aspects.
     """
     readings, vectors = mentions.readings, mentions.vectors.astype(np.float32)
     if not readings:
-        return []
+        return Found([], [])
     aspects, taught = _aspects(mentions), encoder.headings
     weights = _weights(mentions.uses, mentions.is_complaint)
     own_words = [word for word in aspects if word not in taught and word not in GENERAL]
@@ -103,7 +108,10 @@ def find_topics(mentions: Sample, encoder: TopicEncoder) -> list[str]:
         best = np.maximum(best, closeness[at])
         is_open &= [not _are_twins(name, names[at], own) for name, own in zip(names, named @ named[at], strict=True)]
     sizes = (closeness[chosen] >= best) @ weights
-    return [names[chosen[at]] for at in np.argsort(-sizes, kind="stable")]
+    common = [word for word in own_words if singular(word) in subjects]
+    common = [word for word in common if (named[chosen] @ named[names.index(word)] < _A_TOPICS_WORD).all()]
+    common = [word for word in common if mentions.uses[aspects[word]].sum() >= _NAMED_OFTEN * mentions.uses.sum()]
+    return Found([names[chosen[at]] for at in np.argsort(-sizes, kind="stable")], common)
 
 
 def _are_twins(one: str, other: str, closeness: float) -> bool:

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from .readings import Reading, stems
 
 CLUSTERED = 2500  # of a topic's mentions. The others join the nearest group
 _DISTANCE, _LEAST_CLOSENESS, _LEAST_MENTIONS = 0.45, 0.6, 2
+MANY, ONE_FAULT = 12, 0.75  # two groups of so many mentions are one issue only if their centres are this close
 _CANDIDATES, _MOST_WORDS, _WORD_COST, _USE_GAIN = 8, 8, 0.012, 0.02
 _MENTIONS_FOR_A_TAUGHT_NAME, _LEAST_FOR_A_NAME, _TAUGHT_GAIN = 3, 0.7, 0.08
 _ONE_OFF_COST, _RARE, _TWINS = 0.03, 0.04, 0.85
@@ -24,22 +25,42 @@ _IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
 class Issue(NamedTuple):
     name: str
     centre: np.ndarray  # of its mentions, as `TopicEncoder.as_issues` gives them
+    size: int
+
+
+def _clusters(points: np.ndarray, counts: np.ndarray) -> Iterator[np.ndarray]:
+    """By average linkage. Two faults of one thing lie close, and stay apart once enough people have told of each."""
+    from scipy.cluster.hierarchy import ClusterNode, linkage, to_tree
+    from scipy.spatial.distance import squareform
+
+    distances = squareform(np.maximum(1 - points @ points.T, 0), checks=False)
+    waiting = [to_tree(linkage(distances, "average")) if len(points) > 1 else ClusterNode(0)] if len(points) else []
+    while waiting:
+        node = waiting.pop()
+        if node.dist > _DISTANCE or (not node.is_leaf() and _are_apart(node, points, counts)):
+            waiting += [node.right, node.left]
+        else:
+            yield np.sort(node.pre_order())
+
+
+def _are_apart(node: Any, points: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether its first two large branches are. A few strays may branch off above them."""
+    while not node.is_leaf():
+        sides = sorted((node.left, node.right), key=lambda side: counts[side.pre_order()].sum())
+        smaller, larger = (side.pre_order() for side in sides)
+        if counts[smaller].sum() >= MANY:
+            return bool(unit(counts[smaller] @ points[smaller]) @ unit(counts[larger] @ points[larger]) < ONE_FAULT)
+        node = sides[1]
+    return False
 
 
 def find_issues(
     readings: Sequence[Reading], vectors: np.ndarray, counts: np.ndarray, encoder: TopicEncoder
 ) -> list[Issue]:
-    """Average-linkage clusters of one topic's mentions, the largest first. Those with one name are one issue."""
-    from scipy.cluster.hierarchy import fcluster, linkage
-    from scipy.spatial.distance import squareform
-
+    """The groups of one topic's mentions, the largest first. Those with one name are one issue."""
     points = encoder.as_issues(vectors)
-    labels = np.ones(len(points))
-    if len(points) > 1:
-        distances = squareform(np.maximum(1 - points @ points.T, 0), checks=False)
-        labels = fcluster(linkage(distances, "average"), _DISTANCE, "distance")
-    groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
-    groups = sorted((own for own in groups if counts[own].sum() >= _LEAST_MENTIONS), key=lambda own: -counts[own].sum())
+    groups = [own for own in _clusters(points, counts) if counts[own].sum() >= _LEAST_MENTIONS]
+    groups.sort(key=lambda own: -counts[own].sum())
     centres = [unit(counts[own] @ points[own]) for own in groups]
     options = [
         _phrases([readings[at] for at in own.tolist()], points[own] @ centre)
@@ -57,7 +78,7 @@ def find_issues(
             merits = {each: merit - _ONE_OFF_COST * _one_offs(each, said) for each, merit in merits.items()}
             merits |= _taught_names(said, len(members), centre, encoder)
         if name := max(merits, key=merits.__getitem__, default=""):
-            issues.append(Issue(name, centre))
+            issues.append(Issue(name, centre, int(counts[members].sum())))
     return _with_twins_joined(issues, encoder)
 
 

@@ -19,7 +19,7 @@ LEAST_CLOSENESS = 0.3
 _PART_HANDICAP, _IN_CLAUSE, _IN_MENTION, _IS_ASPECT = 0.05, 0.15, 0.3, 2.0
 _PARTS = re.compile(r"\s+(?:and|or)\s+|\s*[&/,+]\s*", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"[,;:.!?()\n\u3001\u3002\uff0c]")
-_LONGEST_TERM, _VAGUENESS_COST = 6, 0.7
+_LONGEST_TERM, _VAGUENESS_COST, _SUBJECT_HANDICAP = 6, 0.7, 0.18
 _SPECIFIC = 0.2  # a mention that is this much nearer to some taught heading is no verdict on the whole
 _ALIKE = 0.9  # the cosine from which a mention follows one that the user has moved
 _CHUNK = 4096
@@ -45,11 +45,12 @@ class TopicSorter:
         for at, (name, words) in enumerate(listed.items()):
             parts = [part for part in _PARTS.split(name) if part and part != name]
             phrases += [(at, name, 0.0), *((at, part, _PART_HANDICAP) for part in (*parts, *words))]
+        # The words of `other` name the thing reviewed. What is said of it and fits nothing better is a verdict.
         phrases = [each for each in phrases if self.names[each[0]] != OTHER]
+        phrases += [(self.names.index(OVERALL), word, _SUBJECT_HANDICAP) for word in listed[OTHER]]
         self._owners, texts, handicaps = zip(*phrases, strict=True)
         self._vectors, self._headings = encoder.names([spelling_key(text) for text in texts]), encoder.heading_vectors
         self._handicaps = np.array(handicaps) + _VAGUENESS_COST * encoder.vagueness(self._vectors)
-        # The words of `other` name the thing reviewed, and so say nothing of the topic.
         self._terms = {
             tuple(word for word, _ in _words(term)): at
             for at, (name, words) in enumerate(listed.items())

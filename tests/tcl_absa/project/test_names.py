@@ -62,3 +62,8 @@ def test_found_topics_stay_and_new_matters_start_new_ones(desk):
 def test_a_name_that_cannot_be_is_refused(cafe, old, new, message):
     with cafe.open() as project, pytest.raises(ValueError, match=message):
         (topics := Names(project, "topics")).rename(topics.find(old), new)
+
+
+def test_a_new_fault_of_the_same_thing_starts_an_issue_once_many_tell_of_it(desk):
+    desk.add([CAFE[0], *[["2026-01-01", "York", "The battery is weak."]] * 15], "--topics", "auto")
+    assert {row["issue"] for row in later(desk, *["The battery overheats."] * 15)} == {"battery overheats"}
