@@ -170,7 +170,8 @@ def predict_file(analyzer: Analyzer, choice: InputChoice, outputs: Outputs, *, r
                 path.unlink(missing_ok=True)
             raise
         except OSError as error:
-            reason = f"Can't write {outputs.output or outputs.report}: {error.strerror}." if error.errno else error
+            reason = f"Can't write {outputs.output or outputs.report}: {error.strerror}."
+            reason = reason if error.errno and not isinstance(error, FileNotFoundError) else str(error)
             raise OSError(f"{reason} What was judged is kept: put that right, and add --resume.") from error
         path.unlink()
     return line

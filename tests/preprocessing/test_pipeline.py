@@ -40,8 +40,8 @@ def test_reviews_are_split_as_predict_splits_them(tokenizers):
 
 def test_the_cache_is_used_until_something_changes(tokenizers, parser, tmp_path, monkeypatch):
     monkeypatch.setenv("TCL_ABSA_CACHE", str(tmp_path))
-    calls, compute = [], pipeline._rows
-    monkeypatch.setattr(pipeline, "_rows", lambda *arguments: calls.append(1) or compute(*arguments))
+    calls, compute = [], pipeline.example_rows
+    monkeypatch.setattr(pipeline, "example_rows", lambda *arguments: calls.append(1) or compute(*arguments))
     tokenizer = tokenizers["shared"]
     assert rows([EXAMPLE], tokenizer) == rows([EXAMPLE], tokenizer) and len(calls) == 1
 

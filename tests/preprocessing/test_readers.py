@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from modeling_tcl.labels import order_labels
 from preprocessing.examples import ReadOptions
-from preprocessing.sources.corpora import load_source
+from tcl_absa.training.hub_datasets import load_hub_source
 from tcl_absa.training.labelled_files import read_labelled
 from tests.support import write_csv, write_xlsx
 
@@ -110,7 +110,7 @@ HEADER = "text,aspect,label\n"
         ("a.csv", HEADER + "nice service,ice,pos\ntea,tea,pos\ntea,x,neg\n", r"2 labelled.*row 2 \('ice'\); row 4"),
         ("a.csv", HEADER + "tea,tea,\n", "row 2: the aspect has no label"),
         ("a.csv", "text,label\ntea,pos\n", "no aspect column.*'text', 'label'.*--aspect-column"),
-        ("a.csv", "review,sentence,aspect,label\na,a,a,pos\n", "could be in 'sentence' or 'review'"),
+        ("a.csv", "review,sentence,aspect,label\na b,a c,a,pos\n", "could be in 'sentence' or 'review'"),
         ("a.csv", "text,aspect,label,start,end\na,a,x,n/a,1\nb,b,x,0,1\n", "row 2: start is 'n/a'"),
         ("a.csv", HEADER, "holds no labelled aspect"),
         ("a.csv", "", "is empty"),
@@ -179,7 +179,7 @@ def test_a_dataset_with_class_labels_and_setfit_columns(tmp_path, monkeypatch):
     saved.save_to_disk(tmp_path / "set")
     monkeypatch.setattr(datasets, "load_dataset", lambda name, token: {("me/set", "secret"): saved}[name, token])
     for name in (str(tmp_path / "set"), "me/set"):
-        source = load_source(name, ("train", "dev", "test"), data_dir=None, options=ReadOptions(), token="secret")
+        source = load_hub_source(name, ("train", "dev", "test"), ReadOptions(), "secret")
         assert list(source.splits) == ["train"]
         assert found(source.splits["train"]) == [("tea", 5, "positive"), ("tea", 0, "negative")]
 

@@ -138,4 +138,4 @@ def test_path_prints_a_folder_whose_card_says_how_to_get_it(real_cache, cli):
 
 def test_the_demo_trains_nothing_and_writes_a_report(real_cache, tmp_path, capsys):
     page = demo(tmp_path).read_text(encoding="utf-8")
-    assert "made up" in capsys.readouterr().err and "210 reviews" in page and "Who differs" in page
+    assert "made up" in capsys.readouterr().err and "420 reviews" in page and "Who differs" in page

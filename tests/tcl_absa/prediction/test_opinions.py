@@ -55,7 +55,7 @@ def test_named_aspects_get_their_opinions_and_nothing_else_is_added(finder):
 
 def test_files_the_terminal_and_the_handler(judge, opinion_checkpoint, cli, tmp_path):
     rows = read_csv(judge("out.csv"))
-    assert list(rows[0])[-3:] == ["status", "opinions", "implicit"]
+    assert list(rows[0])[-5:-2] == ["status", "opinions", "implicit"]
     cells = [[row[name] for name in ("aspect", "mention", "opinions", "implicit")] for row in rows]
     assert cells[:2] == [["colour", "colour", "Lovely", "False"], ["", "faded", "faded", "True"]]
     assert cells[4] == [""] * 4

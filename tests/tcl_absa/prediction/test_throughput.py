@@ -74,7 +74,7 @@ def test_out_of_memory_the_batch_is_halved(analyzer, monkeypatch):
         sizes.append(input_ids.numel())
         if input_ids.numel() > limit:
             raise torch.cuda.OutOfMemoryError
-        return encode(input_ids, **others)
+        return encode(input_ids=input_ids, **others)
 
     monkeypatch.setattr(model, "encode", encode)
     limit = 200

@@ -171,7 +171,7 @@ def test_unlabelled_reviews_have_their_own_column_and_notes(checkpoint, recipe, 
     reviews.write_bytes(reviews.read_text(encoding="utf-8-sig").encode("cp1252"))
     alone = ["prepare", "--recipe", recipe, "--teacher", checkpoint, "--output", tmp_path / "features"]
     both = [*alone, "--train", labelled, "--text-column", "said"]
-    cli(*both, "--unlabelled", reviews, fails="Name one with --unlabelled-column")
+    cli(*both, "--unlabelled", write_csv(tmp_path / "stars.csv", [["stars"], [5]]), fails="with --unlabelled-column")
     cli(*both, "--unlabelled", reviews, "--unlabelled-sheet", "a", fails="--unlabelled-sheet applies to workbooks")
     cli(*both, "--unlabelled", labelled, fails="have the name labelled.csv. Rename one")
     cli(*both, "--unlabelled-column", "opinion", fails="without --unlabelled")

@@ -8,8 +8,7 @@ import time
 
 import pytest
 import torch
-from safetensors import safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 
 from modeling_tcl import TCLModel
 from preprocessing.feature_files import Features
@@ -127,15 +126,6 @@ def test_ctrl_c_saves_in_the_middle_of_an_epoch(unbroken, features, cli, tmp_pat
     arguments = ["train", "--features", features, "--epochs", 6, "--output", tmp_path / "model"]
     monkeypatch.setattr(Loop, "step", interrupted)
     assert run_cli(*arguments) == 130
-    state = tmp_path / "model.partial/state.safetensors"
-    with safe_open(state, "pt") as file:
-        metadata = file.metadata()
-    older = {name: value for name, value in json.loads(metadata["identity"]).items() if name != "opinion_weight"}
-    save_file(
-        {name: value.clone() for name, value in load_file(state).items()},
-        state,
-        metadata | {"identity": json.dumps(older)},
-    )
     cli(*arguments, "--resume", "--set", "opinion_weight=7", fails="these differ: opinion_weight")
     assert "Resuming after step 13" in cli(*arguments, "--resume").err
     assert same(weights(tmp_path / "model"), weights(unbroken))
