@@ -42,6 +42,7 @@ include release.mk
 # The tests are offline, and those of two ready models need their encoders.
 .venv/.encoders: .venv/.dev
 	for name in tcl-small tcl-multilingual; do $(BIN)/python -m tcl_absa predict $$name --text "Nice tests." || exit 1; done
+	$(BIN)/python -c "from tcl_absa.topics import encoder as e; e.topic_encoder(e.ENGLISH); e.topic_encoder(e.MULTILINGUAL)"
 	touch $@
 
 # What Inference Endpoints has: an older transformers, and not this project.

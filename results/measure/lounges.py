@@ -4,10 +4,10 @@ It takes Skytrax's lounge reviews, and also gives the topics found in them and t
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from statistics import median
 
@@ -26,10 +26,11 @@ _ROUNDS = 1
 
 
 def _predict(reviews: str, output: Path, *options: object) -> float:
-    began = time.perf_counter()
+    """Seconds of processor time."""
+    began = sum(os.times()[2:4])
     command = ["predict", "--input", reviews, "--text-column", "content", "--output", output, "--overwrite", *options]
     subprocess.run([sys.executable, "-m", "tcl_absa", *map(str, command)], check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - began
+    return sum(os.times()[2:4]) - began
 
 
 def _gap(judged: pd.DataFrame, topic: str) -> dict[str, float]:

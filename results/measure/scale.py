@@ -24,17 +24,16 @@ from preprocessing.sources.feedback import source_texts
 from preprocessing.sources.sample import example_reviews
 
 _COMMAND = ("-m", "tcl_absa")
-_COMPARED = 50_000
+_COMPARED = 30_000
 
 
 def _run(*arguments: object, checkout: str | None = None) -> tuple[float, float]:
-    """Seconds and peak gigabytes."""
-    began = time.perf_counter()
+    """Seconds of processor time, and peak gigabytes."""
     child = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, cwd=checkout)
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         sys.exit(f"{arguments} failed")
-    return round(time.perf_counter() - began, 3), round(usage.ru_maxrss * 1024 / 1e9, 2)
+    return round(usage.ru_utime + usage.ru_stime, 3), round(usage.ru_maxrss * 1024 / 1e9, 2)
 
 
 def _rows(count: int, length: int) -> Iterator[list[object]]:

@@ -12,7 +12,9 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from modeling_tcl.atomic import write_text
+from safetensors.numpy import load_file, save
+
+from modeling_tcl.atomic import atomic_file, write_text
 from modeling_tcl.checksums import file_sha256
 from modeling_tcl.parsing import WordOrderParser
 from modeling_tcl.provenance import CARD_FILE
@@ -22,12 +24,15 @@ from ..checkpoints.loading import load_checkpoint
 from ..checkpoints.merging import pack
 from ..checkpoints.parse_head import PARSE_HEAD_FILE
 from ..checkpoints.ready import PACKED, ready_folder
-from ..checkpoints.records import RECORD_FILE, read_record, read_record_file
+from ..checkpoints.records import RECORD_FILE, read_json, read_record, read_record_file
 from ..topics import encoder as topic_encoders
+from ..topics.encoder import ABOUT_FILE, WEIGHTS_FILE
 from .data_choice import DataChoice
 from .devices import subnormals_as_zero
+from .opposites import part_opposites
 from .parse_teaching import teach_parse_head
 from .recipes import load_recipe
+from .topic_lessons import lesson_groups
 from .topic_teaching import teach_topic_encoder
 
 _MOST_RANK = 128  # of the packed adapter. Beyond it, the least of what the stages changed is left out
@@ -58,6 +63,19 @@ def add_topic_encoder(name: str) -> None:
     recipes = tomllib.loads(topic_encoders.PACKED.with_suffix(".toml").read_text(encoding="utf-8"))
     with subnormals_as_zero():
         teach_topic_encoder(recipes[name], topic_encoders.PACKED / name)
+    add_opposites(name)
+
+
+def add_opposites(name: str) -> None:
+    """It reads with the finished int8 graph, which is the fastest."""
+    encoder, folder = topic_encoders.topic_encoder(name), topic_encoders.PACKED / name
+    weights, about = load_file(folder / WEIGHTS_FILE), read_json(folder / ABOUT_FILE)
+    groups = lesson_groups(encoder.count_pieces, english_only=about["english_only"])
+    complaints = [each.reading for group in groups for each in group if each.is_complaint]
+    weights["to_issue"] = part_opposites(weights["to_issue"], encoder, complaints).astype(weights["to_issue"].dtype)
+    with atomic_file(folder / WEIGHTS_FILE) as temporary:
+        temporary.write_bytes(save(weights))
+    write_text(folder / ABOUT_FILE, json.dumps(about | {"weights_sha256": file_sha256(folder / WEIGHTS_FILE)}) + "\n")
 
 
 def add_parse_head(name: str, datasets: str) -> None:

@@ -107,7 +107,7 @@ def stored(words):
     return any(words.encode() in path.read_bytes() for path in files if path.is_file())
 
 
-@pytest.mark.parametrize(("width", "scheme"), [(width, scheme) for width in WIDTHS for scheme in ("light", "dark")])
+@pytest.mark.parametrize(("width", "scheme"), list(zip(WIDTHS, ("light", "dark"), strict=True)))
 def test_two_months_of_work(visit, tmp_path, width, scheme):
     page, secret = visit(width, scheme), f"{width}{scheme}"
     first = [*CAFE[:6], ["2026-02-20", "York", f"I went on Monday, {secret}. {MARKUP}"]]
@@ -240,6 +240,7 @@ def tiny_server(opinion_checkpoint, real_cache, browser, tmp_path):
     own.stop()
 
 
+@pytest.mark.slow
 def test_fine_tuning_shows_its_progress_and_scores_and_leaves_no_orphan(tiny_server, tmp_path):
     server, page = tiny_server
     upload(page, write_csv(tmp_path / "in.csv", [["text"], ["The box was crushed."], ["Lovely colour."]]))

@@ -14,7 +14,7 @@ TOPIC_OF = {
     "The prices are outrageous.": "price",
     "The attendants were rude.": "People",
     "The zorblet is lovely.": "gadgets",
-    "The poetry was dull.": "other",
+    "The parking was cramped.": "other",
     "Terrible, never again.": "overall",
 }
 
