@@ -13,7 +13,7 @@ from statistics import median
 
 import pandas as pd
 
-from tcl_absa.topics.lists import read_topics
+from tcl_absa.topics.lists import GENERAL, read_topics
 
 _RATINGS = {
     "catering": "catering_rating",
@@ -53,7 +53,7 @@ def measure(reviews: str, folder: Path) -> dict[str, object]:
     judged = pd.read_csv(folder / "file.csv")
     return {
         "ratings": {topic: _gap(judged, topic) for topic in _RATINGS},
-        "found": list(read_topics(folder / "auto-topics.txt", by_meaning=True)),
+        "found": [name for name in read_topics(folder / "auto-topics.txt", by_meaning=True) if name not in GENERAL],
         "seconds": {name: round(median(own), 2) for name, own in zip(runs, zip(*rounds, strict=True), strict=True)},
     }
 

@@ -62,9 +62,12 @@ class CellsKeys:
         keys = list(map(column_key, names))
         self.places = {key: keys.index(key) for key in sorted(identity) if key in keys}
         self._dated, self._days = usual_column(names, "date"), {}
-        if self._dated is not None and (typed := {plain(cells[self._dated]) for cells in rows}):
-            with suppress(ValueError):
-                self._days = read_dates("", typed, None, expected=True)
+        typed = set() if self._dated is None else {plain(cells[self._dated]) for cells in rows}
+        for order in (None, "day-first") if typed else ():
+            with suppress(ValueError):  # day and month go by size, so it doesn't matter which is which
+                days = read_dates("", typed, order, expected=True)
+                self._days = {text: (day.year, *sorted([day.month, day.day])) for text, day in days.items()}
+                break
 
     def cells(self, cells: list[Any]) -> dict[str, str]:
         own = {key: text for key, at in self.places.items() if (text := plain(cells[at]))}
@@ -83,17 +86,16 @@ def _stored_rows(project: Project, file_id: int) -> list[tuple[int, list[Any]]]:
 
 
 def are_ids_reused(project: Project, rows: Rows, at: int) -> bool:
-    """Whether these are only the numbers of this file's rows, which earlier files have for other reviews."""
-    known = same = 0
+    """Whether these ids only count this file's rows, and earlier files have them for other reviews."""
+    known, same, are_numbers = 0, 0, True
     for row in rows():
-        if not (typed := plain(row.cells[at])).isdecimal():
-            continue
+        are_numbers &= (typed := plain(row.cells[at])).isdecimal() or not typed
         query = "SELECT text FROM reviews JOIN texts ON review_id = reviews.id WHERE id_key = ?"
         if earlier := project.column(query, digest(typed)):
             known += 1
             same += bool({plain(text) for text in earlier} & {plain(text) for _, text, _ in row.texts if text.strip()})
             same += not any(text.strip() for text in (*earlier, *(text for _, text, _ in row.texts)))
-    return 2 * same < known
+    return 2 * same < known and (are_numbers or known >= _LEAST_PAIRS)
 
 
 def drop_changing_columns(project: Project, names: Sequence[str], rows: Rows) -> None:

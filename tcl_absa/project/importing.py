@@ -1,5 +1,6 @@
 """The one importer of exports. Reviews that the project has take the file's edits, and others come in as judged."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from .cells import dump
 from .corrections import add_mention, own_verdict, set_verdict, with_label
 from .edits import Edits, Placed, missing
 from .identity import Incoming, plain
-from .judged_file import JudgedFile, JudgedReview, JudgedRow
+from .judged_file import JudgedFile, JudgedReview, JudgedRow, nearest
 from .mentions import COMPLAINT, INSERT_MENTION, Verdict
 from .migrations import AS_GIVEN, NO_ISSUE
 from .names import Names
@@ -51,6 +52,27 @@ def _placed(project: Project, review: JudgedReview, texts: Sequence[tuple[int, s
     return placed
 
 
+def _by_their_ids(project: Project, review: JudgedReview) -> list[Placed] | None:
+    """For a review whose text was changed in the export, as by "Replace all". The project keeps its own."""
+    texts = _current_texts(project, review.id)
+    holders = [project.value("SELECT text_id FROM mentions WHERE id = ?", row.mention_id) for row in review.rows]
+    if not texts or not {*holders} <= {None, *(each[0] for each in texts)}:
+        return None
+    placed = []
+    for row, holder in zip(review.rows, holders, strict=True):
+        at, _, text = min(texts, key=lambda own: (own[0] != holder, column_key(own[1]) != column_key(row.column)))
+        placed.append(
+            Placed(row._replace(span=nearest(text, row.words, row.span or (0, 0)), text=text, is_moved=True), at, text)
+        )
+    return placed
+
+
+def _checked_mentions(project: Project) -> Counter[str]:
+    return Counter(
+        dict(project.run("SELECT iif(judged IS NULL, 'added', 'corrected'), count(*) FROM corrections GROUP BY 1"))
+    )
+
+
 def _current_texts(project: Project, review_id: int | None) -> list[tuple[int, str, str]]:
     query = "SELECT id, heading, text FROM texts WHERE review_id = ? ORDER BY file_id DESC, id"
     return project.run(query, [review_id]).fetchall()
@@ -71,11 +93,17 @@ def import_judged(project: Project, judged: JudgedFile, *, topics: bool = True) 
         ]
         # Ids that fit only now and then, as on "Good", are those of another project.
         has_own_ids = 2 * sum(each is not None for each in found) > len(found)
+        retyped = [at for at, own in enumerate(found) if has_own_ids and own is None]
+        for at in retyped:
+            found[at] = _by_their_ids(project, judged.reviews[at])
+        if count := sum(found[at] is not None for at in retyped):
+            say(Notice("retyped_texts", count=count))
         known = [row for each in found if each and has_own_ids for row in each]
         others = [review for review, own in zip(judged.reviews, found, strict=True) if not (own and has_own_ids)]
-        adopter = _Adopter(project, judged, others, topics=topics)
+        adopter, before = _Adopter(project, judged, others, topics=topics), _checked_mentions(project)
         known += [each._replace(row=each.row._replace(mention_id=None)) for each in adopter.add()]
-        counts = Edits(project, judged.table.name, topics=topics).apply(known)
+        counts = _checked_mentions(project) - before
+        counts += Edits(project, judged.table.name, topics=topics).apply(known)
     say(*judged.table.notes, *judged.notices)
     if not project.settings.job:
         name = Path(judged.table.name).name

@@ -43,9 +43,7 @@ def part_opposites(
 ) -> np.ndarray:
     """The encoder learns this badly, since "too big" and "too small" are rare beside all that they have in common."""
     random, generator = Random(seed), torch.Generator().manual_seed(seed)
-    scales = torch.stack(
-        [torch.from_numpy(encode(own)).float() for own in _scales(random)]
-    )  # [scales, readings, width]
+    scales = torch.stack([torch.from_numpy(encode(own)).float() for own in _scales(random)])
     kept = torch.from_numpy(encode(random.sample(others, min(_KEPT, len(others))))).float()
     before = torch.from_numpy(to_issue).float()
     turned = before.clone().requires_grad_()

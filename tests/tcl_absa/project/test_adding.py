@@ -145,3 +145,15 @@ def test_three_overlapping_exports_equal_one_import(cli, real_cache, data_dir, j
     for names in renames:
         rename(once, *names)
     assert topic_counts(result) == once.counts()
+
+
+def test_each_files_own_r1_r2_and_r3_are_other_reviews(desk):
+    for name, part in (("a.csv", REVIEWS[:3]), ("b.csv", REVIEWS[3:6])):
+        result = desk.add([["id", "review"], *([f"R{at}", row[2]] for at, row in enumerate(part))], name=name)
+    assert result.out.startswith("6 reviews")
+
+
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y", "%m/%d/%Y"])
+def test_dates_that_can_be_read_in_two_ways_make_no_new_review(cafe, spelling):
+    rows = [[date.fromisoformat(day).strftime(spelling), *others] for day, *others in REVIEWS[:4]]
+    assert "0 new reviews" in cafe.add([HEADER, *rows], name="again.csv").err

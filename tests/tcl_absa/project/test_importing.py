@@ -63,7 +63,7 @@ def test_a_wrong_row_is_named_and_nothing_is_applied(cafe, edit, message):
 def test_an_export_starts_another_project_with_its_corrections(cafe, cli, judged_texts):
     cafe.apply(corrected(cafe.rows()))
     other = Desk(cli, cafe.folder, "other")
-    other.apply(cafe.rows())
+    assert "2 mentions corrected, 1 added, and 8 reviews new" in other.apply(cafe.rows()).err
     assert shown(other.rows()) == shown(cafe.rows()) and not judged_texts
     assert "0 new reviews" in other.add(CAFE).err
 
@@ -158,3 +158,18 @@ def test_a_topic_that_is_renamed_in_every_row_is_renamed_in_the_project(cafe):
     assert "'delivery' is now 'Shipping'" in cafe.apply(rows).err and cafe.counts() == topic_counts(rows) != before
     cafe.add([CAFE[0], ["2026-04-01", "York", "The parcel arrived late."]], name="later.csv")
     assert cafe.rows()[-1]["topic"] == "Shipping"
+
+
+def test_a_text_that_was_changed_in_an_export_replaces_nothing(cafe):
+    older, newer = cafe.rows(), cafe.rows()
+    row_of(newer, "price")["prediction"] = "neutral"
+    cafe.apply(newer)
+    older[0]["prediction"] = "positive"
+    assert (
+        "keeps its own texts"
+        in cafe.apply([row | {"review": row["review"].replace("high", "steep")} for row in older]).err
+    )
+    assert [(row["review"], row["prediction"]) for row in cafe.rows()[:2]] == [
+        (CAFE[1][2], "positive"),
+        (CAFE[1][2], "neutral"),
+    ]
