@@ -135,12 +135,12 @@ def test_two_months_of_work(visit, tmp_path, width, scheme):
     assert page.locator("img[src=x]").count() == 0 and page.title() != "ran"
 
     tab(page, "Topics")
-    page.locator("[data-name=coffee]").get_by_label("Name of this topic").fill("Drinks")
-    click(page.locator("[data-name=coffee]"), "Rename")
+    page.locator("[data-shown=coffee]").get_by_label("Name of this topic").fill("Drinks")
+    click(page.locator("[data-shown=coffee]"), "Rename")
     told(page, "done", "“coffee” is now “Drinks”")
-    expect(page.locator("[data-name=Drinks]")).to_contain_text("1 complain · 2 praise")
-    page.locator("[data-name=price]").get_by_label("Merge this topic into").select_option(label="Drinks")
-    click(page.locator("[data-name=price]"), "Merge")
+    expect(page.locator("[data-shown=Drinks]")).to_contain_text("1 complain · 2 praise")
+    page.locator("[data-shown=price]").get_by_label("Merge this topic into").select_option(label="Drinks")
+    click(page.locator("[data-shown=price]"), "Merge")
     click(page, "Yes")
     told(page, "done", "“price” is now part of “Drinks”")
 
@@ -158,7 +158,7 @@ def test_two_months_of_work(visit, tmp_path, width, scheme):
     expect(page.frame_locator("#report").locator("#since")).to_be_visible()
 
     tab(page, "Topics")
-    page.locator("[data-name=delivery]").get_by_role("link", name="Issues").click()
+    page.locator("[data-shown=delivery]").get_by_role("link", name="Issues").click()
     page.get_by_label("Name of this issue").fill("Takes ages")
     click(page.locator("li.issue"), "Rename")
     told(page, "done", "is now “Takes ages”")

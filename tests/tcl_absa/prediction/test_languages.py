@@ -27,17 +27,19 @@ def mixed(tmp_path):
 
 
 def test_a_mixed_file_gives_offsets_and_one_report(multilingual, mixed, browser, cli, tmp_path):
-    (tmp_path / "topics.txt").write_text("staff\nrooms\nfood")
+    (tmp_path / "topics.txt").write_text("staff and service\nrooms\nfood")
     files = ["--topics", tmp_path / "topics.txt", "--output", tmp_path / "out.csv", "--report", tmp_path / "r.html"]
     assert "Warning" not in cli("predict", multilingual, "--input", mixed, *files).err
     rows = read_csv(tmp_path / "out.csv")
     assert all(row["text"][int(row["mention_start"]) : int(row["mention_end"])] == row["mention"] for row in rows)
-    blamed = {row["text"]: row for row in rows if (row["topic"], row["prediction"]) == ("staff", "negative")}
+    blamed = {
+        row["text"]: row for row in rows if (row["topic"], row["prediction"]) == ("staff and service", "negative")
+    }
     assert all(words in blamed[text]["mention"] for text, words in MIXED.items())
 
     page = browser.new_page(viewport={"width": WIDTHS[-1], "height": 760})
     page.goto((tmp_path / "r.html").as_uri())
-    expect(page.locator("#topics")).to_contain_text("staff (4 reviews)")
+    expect(page.locator("#topics")).to_contain_text("service (4 reviews)")
     page.locator(".bar").first.click()
     expect(page.locator("dialog li")).to_have_count(4)
     directions = page.locator("dialog li p").evaluate_all("all => all.map(each => getComputedStyle(each).direction)")

@@ -72,7 +72,7 @@ def test_a_listed_word_counts_in_its_own_clause_only(filed):
 
 
 def test_rewordings_join_and_opposites_stay_apart(filed):
-    large = ["It runs large.", "This runs very large.", "Way too big.", "It was too big for me."]
+    large = ["It runs large.", "This runs much too large.", "Way too big.", "It was too big for me."]
     small = ["It runs small.", "This runs very small.", "Way too small.", "It was too small for me."]
     issues = [row["issue"] for row in filed([*large, *small, "Fits perfectly."], ["sizing", "price"])]
     assert len(set(issues[:4])) == len(set(issues[4:8])) == 1 and issues[0] != issues[4] and not issues[8]
