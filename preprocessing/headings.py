@@ -40,6 +40,9 @@ def _reworded(example: Example, wordings: dict[str, list[str]], random: Random) 
     return replace(example, heading="" if is_left_out else _typed(kin, random))
 
 
+_CASES: list[Callable[[str], str]] = [str, str.lower, str.capitalize]
+
+
 def _typed(wordings: Sequence[str], random: Random) -> str:
     heading = random.choice(wordings)
     return random.choice([heading, heading, heading.lower().rstrip("?")])
@@ -51,7 +54,7 @@ def _bare_list(things: Sequence[str], wordings: dict[str, list[str]], random: Ra
     text, points = "", []
     if random.random() < _IN_THE_TEXT:
         text, heading = heading + ("" if heading.endswith("?") else ":") + ("\n" if separator == "\n" else " "), ""
-    case: Callable[[str], str] = random.choice([str, str.lower, str.capitalize])
+    case = random.choice(_CASES)
     for thing in map(case, random.choices(things, k=random.choice([1, 1, 2, 3, 3, 4]))):
         text += bullet
         points.append(Point(None, (len(text), len(text) + len(thing)), kind))

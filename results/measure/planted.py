@@ -7,8 +7,10 @@ import csv
 import json
 import sys
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stderr
+from functools import cache, partial
 from io import StringIO
 from pathlib import Path
 from random import Random
@@ -36,6 +38,8 @@ CHANGES = {
 }
 NUISANCES = ("repeated ids", "stars alone", "growing volume", "short last month")
 CAUSES = ("mix", "length")
+_FIRST_SEED = 1000  # the tests' levels were chosen on lower ones
+_model = cache(partial(Analyzer.from_pretrained, "tcl-small"))
 
 
 def first_month(seed: int, change: str) -> int:
@@ -114,18 +118,26 @@ def is_explained(found: list[dict[str, Any]], cause: str) -> bool:
     return all(each["cause"] == cause for each in found if each["kind"] == "rise")
 
 
+def _is_met(features: Sequence[str], seed: int) -> bool:
+    found = findings(_model(), seed, features)
+    if features and features[0] in CHANGES:
+        return is_found(found, seed, features[0])
+    return is_explained(found, features[0]) if features and features[0] in CAUSES else bool(found)
+
+
 def measure(seeds: int = 20, null_files: int = 100) -> dict[str, Any]:
-    model = Analyzer.from_pretrained("tcl-small")
-    nulls = {"plain": (), "with nuisances": NUISANCES}
-    return {
-        "seeds": seeds,
-        "found": {own: sum(is_found(findings(model, at, [own]), at, own) for at in range(seeds)) for own in CHANGES},
-        "explained": {own: sum(is_explained(findings(model, at, [own]), own) for at in range(seeds)) for own in CAUSES},
-        "null_files": null_files,
-        "false_alarms": {
-            name: sum(bool(findings(model, at, own)) for at in range(null_files)) for name, own in nulls.items()
-        },
-    }
+    with ProcessPoolExecutor() as pool:
+
+        def count(features: Sequence[str], files: int) -> int:
+            return sum(pool.map(partial(_is_met, features), range(_FIRST_SEED, _FIRST_SEED + files)))
+
+        return {
+            "seeds": seeds,
+            "found": {own: count([own], seeds) for own in CHANGES},
+            "explained": {own: count([own], seeds) for own in CAUSES},
+            "null_files": null_files,
+            "false_alarms": {"plain": count((), null_files), "with nuisances": count(NUISANCES, null_files)},
+        }
 
 
 if __name__ == "__main__":

@@ -56,20 +56,16 @@ def _chunks(ids: Sequence[int], size: int) -> Iterator[Sequence[int]]:
 
 
 def open_encoder(project: Project) -> TopicEncoder:
-    """The multilingual one, from the first file that needs it. All mentions are then read and sorted again."""
+    """The multilingual one, once the project as a whole needs it. All mentions are then read and sorted again."""
     name = project.settings.encoder
     if name != MULTILINGUAL:
-        query = """SELECT text FROM texts WHERE status IS NULL UNION ALL
-            SELECT text FROM texts WHERE id IN (SELECT text_id FROM mentions WHERE reading_id IS NULL)"""
-        texts = project.column(query) if name else (text for (text,) in project.run("SELECT text FROM texts"))
-        is_few = name and len(texts) < _FOR_A_NEW_TOPIC  # type: ignore[arg-type]
-        name = encoder_name([] if is_few else texts, project.settings.listed_topics)
+        name = encoder_name((text for (text,) in project.run("SELECT text FROM texts")), project.settings.listed_topics)
     encoder = topic_encoder(name)
     with project.transaction():
         if (project.settings.encoder, name) == (ENGLISH, MULTILINGUAL):
             project.run("DELETE FROM readings")
             project.run("UPDATE issues SET centre = NULL")
-            project.run(f"UPDATE mentions SET reading_id = NULL, sorted_id = iif(sorted_id, NULL, {AS_GIVEN})")
+            project.run("UPDATE mentions SET reading_id = NULL, sorted_id = iif(sorted_id = ?1, ?1, NULL)", [AS_GIVEN])
         project.remember(encoder=name)
     return encoder
 

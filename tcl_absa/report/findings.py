@@ -11,6 +11,7 @@ from .reviews import COMPLAINT, Reviews, Selection
 
 # The chance of any false finding, for each kind of question. Bonferroni's correction shares it among the tests.
 _ALPHA = 0.003
+_GROUPS_ALPHA = 0.02  # for a topic within one group, whose many small tests make the correction too strict
 _FOR_A_TREND, _FOR_A_GROUPS_TREND = 6, 20  # reviews
 _NEW = 0.12  # an issue that was at most this much of what it is now
 _SLIGHT = 0.02  # as a share of reviews
@@ -83,13 +84,13 @@ class _Series:
         )
 
     def findings(
-        self, alpha: float, groups: Sequence[tuple[int, int, np.ndarray]], *, scans_groups: bool
+        self, alpha: float, groups: Sequence[tuple[int, int, np.ndarray]], *, groups_alpha: float
     ) -> Iterator[Finding]:
         """A change of all reviews is given as that of a group, if the others have no part in it."""
         local = [
             (window, self._finding(window, split, group))
-            for split, group, members in (groups if scans_groups else ())
-            for window in self._windows(members[self.counts[members]], alpha / len(groups))
+            for split, group, members in (groups if groups_alpha else ())
+            for window in self._windows(members[self.counts[members]], groups_alpha / len(groups))
         ]
         for window in self._windows(np.flatnonzero(self.counts), alpha):
             whole, contrast = self._finding(window), self._contrast(window)
@@ -133,14 +134,13 @@ def find_changes(reviews: Reviews, topics: Sequence[int], issues: Sequence[int])
         [Selection(issue=at) for at in issues],
     ]
     found: list[Finding] = []
-    for family in families:
+    for family, in_groups in zip(families, (_ALPHA, _GROUPS_ALPHA, 0.0), strict=True):
         family = [each for each in family if reviews.count(each) >= _FOR_A_TREND]
         for each in family:
-            found += _Series(reviews, time, each).findings(
-                _ALPHA / len(family), groups, scans_groups=each.issue is None
-            )
+            series = _Series(reviews, time, each)
+            found += series.findings(_ALPHA / len(family), groups, groups_alpha=in_groups / len(family))
     if scale := reviews.dimensions.scale:
-        rated = _Series(reviews, time, Selection(is_rated=True)).findings(_ALPHA / 2, groups, scans_groups=True)
+        rated = _Series(reviews, time, Selection(is_rated=True)).findings(_ALPHA / 2, groups, groups_alpha=_ALPHA / 2)
         found += [each for each in rated if abs(each.after - each.before) >= _LEAST_RATING_GAP * scale.top]
     return sorted(found, key=lambda each: -each.strength)
 

@@ -126,7 +126,10 @@ class Reviews:
         if low < max(_PRAISING, 0.2 * len(glad), 3 * middle):
             return
         name = dimensions.scale.column
-        for places in (dimensions.files, *(split.places for split in self.splits)):
+        days = np.array([day.toordinal() if day else np.nan for day in dimensions.days])
+        first_of_ten = np.nan_to_num(days[ratings > 5], nan=np.inf).min(initial=np.inf)  # a site may change its scale
+        is_later = ~(days < first_of_ten)
+        for places in (dimensions.files, is_later, *(split.places for split in self.splits)):
             groups = (places == place for place in np.unique(places[ratings <= 5]))
             of_five = [
                 own for own in groups if (ratings[own] <= 5).sum() >= _FOR_A_SCALE and not (ratings[own] > 5).any()

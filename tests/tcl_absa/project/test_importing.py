@@ -63,7 +63,7 @@ def test_a_wrong_row_is_named_and_nothing_is_applied(cafe, edit, message):
 def test_an_export_starts_another_project_with_its_corrections(cafe, cli, judged_texts):
     cafe.apply(corrected(cafe.rows()))
     other = Desk(cli, cafe.folder, "other")
-    assert "2 mentions corrected, 1 added, and 8 reviews new" in other.apply(cafe.rows()).err
+    assert "3 mentions corrected, 1 added, and 8 reviews new" in other.apply(cafe.rows()).err
     assert shown(other.rows()) == shown(cafe.rows()) and not judged_texts
     assert "0 new reviews" in other.add(CAFE).err
 

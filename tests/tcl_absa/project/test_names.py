@@ -67,3 +67,8 @@ def test_a_name_that_cannot_be_is_refused(cafe, old, new, message):
 def test_a_new_fault_of_the_same_thing_starts_an_issue_once_many_tell_of_it(desk):
     desk.add([CAFE[0], *[["2026-01-01", "York", "The battery is weak."]] * 15], "--topics", "auto")
     assert {row["issue"] for row in later(desk, *["The battery overheats."] * 15)} == {"battery overheats"}
+
+
+def test_a_month_in_another_language_is_sorted_with_the_rest(multilingual, cafe):
+    assert later(cafe, "Die Lieferung war leider sehr langsam.")[0]["topic"] == "delivery"
+    assert row_of(cafe.rows(), "price")["topic"] == "price"

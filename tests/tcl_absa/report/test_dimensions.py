@@ -80,6 +80,8 @@ def test_two_shops_scales_are_evened_out_or_asked_about(cli, tmp_path):
     ]
     found = report(cli, tmp_path, ["shop", "rating"], reviews)
     assert [row["rating"] for row in found["groups"][0]["rows"]] == [8, 8] and "out of 5" in found["story"]["left-out"]
+    dated = [([{"A": "2025-01-05", "B": "2026-01-05"}[shop], own], topics) for (shop, own), topics in reviews]
+    assert report(cli, tmp_path, ["date", "rating"], dated)["rating"]["mean"] == 8
     found = report(cli, tmp_path, ["rating"], [(cells[1:], topics) for cells, topics in reviews])
     assert found["rating"] is None and "4/5 and 8/10" in found["said"]
 
