@@ -126,7 +126,7 @@ class Reviews:
         if low < max(_PRAISING, 0.2 * len(glad), 3 * middle):
             return
         name = dimensions.scale.column
-        days = np.array([day.toordinal() if day else np.nan for day in dimensions.days])
+        days = np.array([day.toordinal() if day else np.nan for day in dimensions.days], dtype=float)
         first_of_ten = np.nan_to_num(days[ratings > 5], nan=np.inf).min(initial=np.inf)  # a site may change its scale
         is_later = ~(days < first_of_ten)
         for places in (dimensions.files, is_later, *(split.places for split in self.splits)):
