@@ -170,8 +170,8 @@ def predict_file(analyzer: Analyzer, choice: InputChoice, outputs: Outputs, *, r
                 path.unlink(missing_ok=True)
             raise
         except OSError as error:
-            reason = f"Can't write {outputs.output or outputs.report}: {error.strerror}."
-            reason = reason if error.errno and not isinstance(error, FileNotFoundError) else str(error)
+            is_of_writing = error.errno and not isinstance(error, FileNotFoundError)
+            reason = f"Can't write {outputs.output or outputs.report}: {error.strerror}." if is_of_writing else error
             raise OSError(f"{reason} What was judged is kept: put that right, and add --resume.") from error
         path.unlink()
     return line

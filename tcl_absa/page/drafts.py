@@ -27,16 +27,17 @@ FOUND = "*"  # as a column: the one that is found
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 5, 60
 
 
+def one_a_line(typed: str) -> str:
+    """Commas part the names, but for a comment and a name with its words."""
+    return "\n".join(line if ":" in line or line[:1] == "#" else line.replace(",", "\n") for line in typed.split("\n"))
+
+
 def typed_topics(typed: str | None, source: str, *, by_meaning: bool = False) -> Topics | None:
     """Lines as in a file, or one line of names with commas between them."""
     if not typed or not typed.strip(", \n"):
         return None
     is_list = not by_meaning or len(typed.strip().splitlines()) == 1
-    lines = (
-        line.replace(",", "\n") if is_list and ":" not in line and line[:1] != "#" else line
-        for line in typed.split("\n")
-    )
-    return parse_topics("\n".join(lines), source, by_meaning=by_meaning)
+    return parse_topics(one_a_line(typed) if is_list else typed, source, by_meaning=by_meaning)
 
 
 def column_or_found(value: str) -> str | None:

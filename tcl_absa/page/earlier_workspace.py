@@ -20,7 +20,7 @@ from ..project.names import Names, set_topics
 from ..project.store import SUFFIX, Project, open_project
 from ..tables import open_table
 from ..tables.writers import WRITERS
-from .drafts import Draft, save_draft, typed_topics
+from .drafts import Draft, one_a_line, save_draft, typed_topics
 from .workspace import OWN_MODEL, Workspace, safe_name
 
 Correction = dict[str, Any]
@@ -78,17 +78,13 @@ def _take_results(project: Project, judged: Path, fields: dict[str, str], given:
     project.remember(
         date_order=fields.get("date_order") or None, terms=typed_topics(fields.get("words"), "“Only these words”")
     )
-    if topics := typed_topics(_one_a_line(fields.get("topics", "")), "“Topics”", by_meaning=True):
+    listed = one_a_line(fields.get("topics", ""))  # in format 1, commas part the names on every line
+    if topics := typed_topics(listed, "“Topics”", by_meaning=True):
         set_topics(project, topics)
     file_for_a_report(project)
     left = _apply(project, given)
     file_for_a_report(project)
     return left
-
-
-def _one_a_line(typed: str) -> str:
-    """In format 1, commas part the names on every line."""
-    return "\n".join(line if ":" in line or line[:1] == "#" else line.replace(",", "\n") for line in typed.split("\n"))
 
 
 def _take_corrections_alone(project: Project, given: list[Correction]) -> None:

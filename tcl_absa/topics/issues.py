@@ -46,11 +46,10 @@ def _clusters(points: np.ndarray, counts: np.ndarray) -> Iterator[np.ndarray]:
 def _are_apart(node: Any, points: np.ndarray, counts: np.ndarray) -> bool:
     """Whether its first two large branches are. A few strays may branch off above them."""
     while not node.is_leaf():
-        sides = sorted((node.left, node.right), key=lambda side: counts[side.pre_order()].sum())
-        smaller, larger = (side.pre_order() for side in sides)
+        sides = ((side, side.pre_order()) for side in (node.left, node.right))
+        (_, smaller), (node, larger) = sorted(sides, key=lambda side: counts[side[1]].sum())
         if counts[smaller].sum() >= MANY:
             return bool(unit(counts[smaller] @ points[smaller]) @ unit(counts[larger] @ points[larger]) < ONE_FAULT)
-        node = sides[1]
     return False
 
 
@@ -73,8 +72,8 @@ def find_issues(
     for members, own, centre in zip(groups, options, centres, strict=True):
         # A phrase that is near the group's centre even out of its sentence says the whole thing.
         merits = {each: alone[each] @ centre + _USE_GAIN * np.log(own[each]) - _WORD_COST * _size(each) for each in own}
-        said = Counter(stem for at in members.tolist() for stem in stems(readings[at].text))
         if len(members) >= _MENTIONS_FOR_A_TAUGHT_NAME:
+            said = Counter(stem for at in members.tolist() for stem in stems(readings[at].text))
             merits = {each: merit - _ONE_OFF_COST * _one_offs(each, said) for each, merit in merits.items()}
             merits |= _taught_names(said, len(members), centre, encoder)
         if name := max(merits, key=merits.__getitem__, default=""):
