@@ -63,14 +63,8 @@ $(RELEASE_DIR)/ready-base/run.json: $(RELEASE_DIR)/opinions-base/run.json
 # The teacher is the tcl-base in the package.
 TEACHER := $(if $(filter base,$(RECIPES)),$(RELEASE_DIR)/tcl-base.scores.json)
 
-$(RELEASE_DIR)/ready-multilingual/run.json: $(RELEASE_DIR)/points-multilingual/run.json | $(TEACHER)
+$(RELEASE_DIR)/ready-%/run.json: $(RELEASE_DIR)/points-%/run.json | $(TEACHER)
 	$(GO_ON),feedback-taught
-
-$(RELEASE_DIR)/taught-small/run.json: $(RELEASE_DIR)/points-small/run.json | $(TEACHER)
-	$(GO_ON),feedback-taught
-
-$(RELEASE_DIR)/ready-small/run.json: $(RELEASE_DIR)/taught-small/run.json
-	$(GO_ON)
 
 # What is scored is the packed model, merged as a user's machine merges it.
 $(RELEASE_DIR)/tcl-%.scores.json: $(RELEASE_DIR)/ready-%/run.json

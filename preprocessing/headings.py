@@ -12,21 +12,23 @@ from modeling_tcl.points import REQUEST, Point, points_example
 _WORDINGS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 _PLAIN = "plain"  # the headings that say nothing, such as "Review"
 _LEFT_OUT, _GIVEN_A_PLAIN_ONE, _IN_THE_TEXT = 0.3, 0.1, 0.45
+_EXAMPLES_TO_A_LIST = 20
 _LISTS = (("", ", "), ("", "\n"), ("- ", "\n"), ("- ", "\n"), ("* ", "\n"), ("\u2022 ", "\n"), ("", ". "), ("", "; "))
 
 
-def with_headings(examples: Sequence[Example], share: float, language: str) -> list[Example]:
+def with_headings(examples: Sequence[Example], language: str) -> list[Example]:
     """The examples under reworded headings, and lists of their aspects whose kind only a heading gives.
 
+    Only data that marks requests gets such lists.
+
     Args:
-        share: A third of it is the number of lists for each example. Only data that marks requests gets any.
         language: The model's. One that isn't English also learns the headings of other languages.
     """
     wordings = {kind: own["en"] + ([] if language == "en" else own["other"]) for kind, own in _WORDINGS.items()}
     marked = [example for example in examples if example.requests is not None]
     things = [each.text[span.start : span.end] for each in marked for span in each.spans]
     random = Random(0)
-    lists = [_bare_list(things, wordings, random) for _ in range(round(share / 3 * len(marked)) if things else 0)]
+    lists = [_bare_list(things, wordings, random) for _ in range(len(marked) // _EXAMPLES_TO_A_LIST if things else 0)]
     return [*(_reworded(example, wordings, random) for example in examples), *lists]
 
 

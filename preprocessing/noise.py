@@ -40,14 +40,12 @@ def _run_on(example: Example, random: Random) -> Example:
 _NOISES: dict[Callable[[Example, Random], Example], int] = {_with_typos: 4, _run_on: 5, _in_lower_case: 1}
 
 
-def with_noise(examples: Sequence[Example], share: float) -> list[Example]:
-    """The examples, `share` of them with noise. A text gets the same noise in every run."""
-
-    def noised(example: Example) -> Example:
+def noisy_copies(examples: Sequence[Example], share: float) -> list[Example]:
+    """Of `share` of the examples. A text gets the same noise in every run."""
+    copies = []
+    for example in examples:
         random = Random(example.text)
-        if random.random() >= share or example.parse is not None:
-            return example
-        (noise,) = random.choices(list(_NOISES), list(_NOISES.values()))
-        return noise(example, random)
-
-    return list(map(noised, examples))
+        if random.random() < share and example.parse is None:
+            (noise,) = random.choices(list(_NOISES), list(_NOISES.values()))
+            copies.append(noise(example, random))
+    return copies

@@ -60,12 +60,15 @@ def _tidied(name: str, cell: str) -> str:
 def _published_cells(name: str, data_dir: Path | None) -> Iterator[Any]:
     source = SOURCES[name]
     suffix = Path(source["source"]).suffix
-    path = published_file(name, source["source"], f"feedback/{name}{suffix}", source["sha256"], data_dir)
+    place = source.get("path", f"feedback/{name}{suffix}")
+    path = published_file(name, source["source"], place, source["sha256"], data_dir)
     rows: list[list[Any]]
     if suffix == ".xlsx":
         from python_calamine import CalamineWorkbook
 
         rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
+    elif suffix == ".txt":
+        rows = [line.split(source["separator"]) for line in path.read_text(encoding="utf-8").split("\n")]
     else:
         content = path.read_text(encoding=source.get("encoding", "utf-8-sig"), errors="replace")
         rows = list(csv.reader(io.StringIO(content), delimiter=source.get("separator", ",")))

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from modeling_tcl import TCLTokenizer
 from modeling_tcl.batching import Row
+from modeling_tcl.examples import Example
 from modeling_tcl.labels import label_ids
 from preprocessing.examples import count_aspects
 from preprocessing.feature_files import Features
 from preprocessing.headings import with_headings
 from preprocessing.mixing import for_opinions
-from preprocessing.noise import with_noise
+from preprocessing.noise import noisy_copies
 from preprocessing.sources.corpora import Source
 from preprocessing.splits import at_most, sentence_key, without_overlap
 
@@ -56,15 +58,14 @@ def prepare_features(choice: DataChoice, recipe: Recipe, start: Checkpoint | Non
         made = (feature_rows(part, tokenizer, labels, name, opinions=opinions) for name, part in parts.items() if part)
         return [row for part in made for row in part]
 
-    if recipe.noise_share:
-        trains = {name: with_noise(part, recipe.noise_share) for name, part in trains.items()}
-    if recipe.model["reads_headings"] and recipe.noise_share:
-        language = tokenizer.parser.language
-        trains = {name: with_headings(part, recipe.noise_share, language) for name, part in trains.items()}
-    train_rows = rows(trains)
+    tested: set[str] = set()
     if opinions and len(trains) > 1:  # these corpora hold whole reviews, which can share a sentence
-        keys = {sentence_key(sentence) for example in pooled(tests) for sentence in sentences(example, tokenizer)}
-        kept = [row for row in train_rows if sentence_key(row["text"]) not in keys]
+        tested = {key for example in pooled(tests) for key in _sentence_keys(example, tokenizer)}
+    if recipe.noise_share:
+        trains = {name: _as_people_type(part, recipe, tokenizer, tested) for name, part in trains.items()}
+    train_rows = rows(trains)
+    if tested:
+        kept = [row for row in train_rows if sentence_key(row["text"]) not in tested]
         data["overlap_removed"] = data.get("overlap_removed", 0) + len(train_rows) - len(kept)
         train_rows = kept
     if choice.teacher is not None:
@@ -85,6 +86,19 @@ def prepare_features(choice: DataChoice, recipe: Recipe, start: Checkpoint | Non
         data=data,
         dev_examples=dev,
     )
+
+
+def _sentence_keys(example: Example, tokenizer: TCLTokenizer) -> set[str]:
+    return set(map(sentence_key, sentences(example, tokenizer)))
+
+
+def _as_people_type(
+    examples: list[Example], recipe: Recipe, tokenizer: TCLTokenizer, tested: set[str]
+) -> list[Example]:
+    """With noisy copies and headings. A text with a `tested` sentence gets no copy, since noise would disguise that."""
+    safe = [each for each in examples if tested.isdisjoint(_sentence_keys(each, tokenizer))]
+    examples = [*examples, *noisy_copies(safe, recipe.noise_share)]
+    return with_headings(examples, tokenizer.parser.language) if recipe.model["reads_headings"] else examples
 
 
 def _split(

@@ -37,6 +37,7 @@ class Lesson(NamedTuple):
 def _point_groups(count_pieces: CountPieces, *, english_only: bool) -> Iterator[list[Lesson]]:
     for source in (name for name in [*SOURCES, MADE_UP] if name not in NEVER_TRAINED):
         texts = [each for each in labelled_texts(source, "train", None) if each.is_english or not english_only]
+        texts = [each for each in texts if all(point.topic for point in each.points)]
         groups = max(round(len(texts) / _GROUP_TEXTS), 1)
         for _, members in groupby(enumerate(texts), key=lambda pair: pair[0] * groups // len(texts)):
             lessons = []

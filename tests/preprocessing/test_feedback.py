@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from modeling_tcl.points import Point, opinion_example, points_example
 from preprocessing.examples import ReadOptions
 from preprocessing.headings import with_headings
-from preprocessing.noise import with_noise
+from preprocessing.noise import noisy_copies
 from preprocessing.sources import downloads, feedback
 from preprocessing.sources.corpora import load_source
 from tcl_absa.training.labelled_files import read_labelled
@@ -77,15 +77,15 @@ def test_an_opinion_of_another_kind_than_its_aspects_stands_alone():
 @given(st.text("abc ,.'", max_size=20), st.text("abc ,.'", max_size=20))
 def test_noise_keeps_each_span_on_its_words(before, after):
     text, at = f"{before} XY 123 {after}", len(before) + 1
-    (noisy,) = with_noise([points_example(text, [Point((at, at + 2), (at + 3, at + 6), "request")])], 1.0)
+    (noisy,) = noisy_copies([points_example(text, [Point((at, at + 2), (at + 3, at + 6), "request")])], 1.0)
     (triplet,) = noisy.triplets
     assert (noisy.text[slice(*triplet.aspect)].upper(), noisy.text[slice(*triplet.opinion)]) == ("XY", "123")
     assert noisy.requests == (triplet.aspect,)
 
 
 def test_one_thing_is_listed_under_every_kind_of_heading():
-    examples = [points_example("The tea is hot", [Point((4, 7), (11, 14), "positive")])] * 60
-    lists = with_headings(examples, 1.0, "en")[60:]
+    examples = [points_example("The tea is hot", [Point((4, 7), (11, 14), "positive")])] * 400
+    lists = with_headings(examples, "en")[400:]
     assert {each.text[slice(*own.opinion)].lower() for each in lists for own in each.triplets} == {"tea"}
     kinds = {(each.triplets[0].label, bool(each.requests)) for each in lists}
     assert kinds == {("positive", False), ("negative", False), ("negative", True)}
