@@ -17,6 +17,8 @@ _SYSTEMS = {
 _THEIR_PARSES = "laptops_corenlp_train.json"
 # A title, a recipe, a variant and, if it is not Lap14, the data.
 _STUDY = [
+    ("**`fair-glove`**", "fair-glove", FULL),
+    ("No contrastive losses", "fair-glove", "no-contrastive"),
     ("**`short-glove`**", "short-glove", FULL),
     ("No contrastive losses", "short-glove", "no-contrastive"),
     ("Random relations", "short-glove", "random-relations"),
@@ -24,7 +26,6 @@ _STUDY = [
     ("As keys, and random", "short-glove", "relation_role=key,random_relations=true"),
     ("The authors' parses, and their 632 test aspects", "short-glove", FULL, _THEIR_PARSES),
     ("spaCy's vectors, which cover rare words", "short-glove", "vectors=spacy:en_core_web_lg"),
-    ("The authors' Eq 20", "short-glove", "orthogonal_diagonal=false,orthogonal_weight=0.125"),
     ("**A tenth of the data**", "tenth-glove", FULL),
     ("No contrastive losses", "tenth-glove", "no-contrastive"),
 ]
