@@ -35,7 +35,6 @@ from .recipes import load_recipe
 from .topic_lessons import lesson_groups
 from .topic_teaching import teach_topic_encoder
 
-_MOST_RANK = 128  # of the packed adapter. Beyond it, the least of what the stages changed is left out
 _PARSED_TEXTS = {"tcl-small": 1500, "tcl-base": 600}  # of each dataset, for a few minutes of one core
 
 
@@ -56,7 +55,7 @@ def pack_model(checkpoint: str, name: str) -> None:
         setattr(source.model.config, setting, recipe.model[setting])
         record["recipe"][setting] = recipe.model[setting]
     record["stages"] = [{key: each[key] for key in ("seconds", "steps", "hardware")} for each in stages]
-    pack(source, record, min(sum(each["recipe"]["adapter_rank"] for each in stages), _MOST_RANK), PACKED / name)
+    pack(source, record, sum(each["recipe"]["adapter_rank"] for each in stages), PACKED / name)
 
 
 def add_topic_encoder(name: str) -> None:
