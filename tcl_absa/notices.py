@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
+from string import Formatter
 from typing import Any, Literal
 
 Level = Literal["error", "warning", "note", "done"]
@@ -11,11 +12,22 @@ _WORDS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="u
 _LEVELS: dict[str, Level] = {kind: level for level in ("error", "warning", "note", "done") for kind in _WORDS[level]}
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+class _Counting(Formatter):
+    """`{rows:#new row}` gives "1 new row" or "2 new rows"."""
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        return counted(value, format_spec[1:]) if format_spec.startswith("#") else format(value, format_spec)
+
+
 def _worded(kind: str, fields: Mapping[str, Any], reader: Reader) -> str:
     words = _WORDS[_LEVELS[kind]][kind]
     options = {name: own[reader] for name, own in _WORDS["options"].items()}
     fields = {name: own.words(reader) if isinstance(own, Notice) else own for name, own in fields.items()}
-    return str((words if isinstance(words, str) else words[reader]).format(option=options, **fields))
+    return _Counting().format(words if isinstance(words, str) else words[reader], option=options, **fields)
 
 
 class Notice(str):

@@ -16,7 +16,7 @@ from modeling_tcl.reviews import Topics
 
 from ..checkpoints.records import UNFINISHED_SUFFIX
 from ..console import progress_bar, say
-from ..notices import Notice
+from ..notices import Notice, counted
 from ..outputs import check_output_file, sole_writer
 from ..prediction.analyzer import Analyzer
 from ..project.adding import Progress, add_file, file_named, remembered, remove_file
@@ -212,7 +212,8 @@ def update_project(
             analyzer = chosen_model and chosen_model()
             with project.transaction():
                 if removed is not None:
-                    say(f"{removed} is out, with {remove_file(project, file_named(project, removed)):,} reviews.")
+                    count = remove_file(project, file_named(project, removed))
+                    say(f"{removed} is out, with {counted(count, 'review')}.")
                 if choice is not None:
                     choice, table = remembered(choice, project.settings)
                     if is_judged(table):

@@ -12,7 +12,7 @@ from modeling_tcl.reviews import Status
 from modeling_tcl.spans import OPINION_SEPARATOR, encodable
 
 from ..console import say
-from ..notices import Notice
+from ..notices import Notice, counted
 from ..prediction.columns import result_columns
 from ..tables.table import cell_text, column_key
 from ..tables.writers import Column, check_width, write_rows
@@ -168,7 +168,7 @@ def totals(project: Project) -> tuple[int, int]:
 
 
 def closing_line(project: Project, statuses: Counter[str] | None = None) -> str:
-    line = "{:,} reviews, {:,} mentions".format(*totals(project))
+    line = ", ".join(map(counted, totals(project), ("review", "mention")))
     if statuses is None:
         return line
     return f"{line}; rows by status: {', '.join(f'{status} {statuses[status]:,}' for status in get_args(Status))}"

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from modeling_tcl.atomic import write_text
 
 from ..console import say
+from ..notices import Notice
 from ..project.store import Project
 from ..rendering import render
 from . import reviews as kinds
@@ -55,5 +56,7 @@ def as_html(figures: Figures) -> str:
 def write_report(project: Project, path: Path, choice: ReportChoice) -> None:
     figures = Figures(project, choice)
     say(*figures.reviews.dimensions.remarks)
+    if choice.where:
+        say(Notice("narrowed", count=len(figures.reviews), where=" and ".join(choice.where)))
     is_json = path.suffix.lower() == ".json"
     write_text(path, json.dumps(as_json(figures), ensure_ascii=False, indent=1) + "\n" if is_json else as_html(figures))

@@ -6,6 +6,7 @@ from enum import IntEnum
 from itertools import islice
 from typing import Any, NamedTuple
 
+from ..notices import counted
 from .table import NumberedRow, Table, cell_text, column_key
 
 SEARCH_ROWS = 50
@@ -126,7 +127,7 @@ def table_from_grid(name: str, grid: Callable[[], Iterator[NumberedRow]], header
 
     table = Table(name, header.names, rows)
     if titles:
-        table.note(f"the header is row {header.number}; {titles} rows above it were left out.")
+        table.note(f"the header is row {header.number}; that leaves out {counted(titles, 'row')} above it.")
     if last:
         table.note(f"the survey's header goes on to row {last}, so the reviews start below it.")
     return table

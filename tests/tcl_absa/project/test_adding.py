@@ -14,7 +14,8 @@ LONG = [f"The staff were rude to us on visit number {n}, and we waited an hour f
 
 
 def test_an_overlapping_export_adds_and_judges_only_what_is_new(desk, judged_texts):
-    desk.add([HEADER, *REVIEWS[:2]])
+    assert desk.add([HEADER, REVIEWS[0]], name="first.csv").out.startswith("1 review, ")
+    assert "1 new review, " in desk.add([HEADER, *REVIEWS[:2]]).err
     result = desk.add([HEADER, *REVIEWS[1:]], name="later.csv")
     assert "6 new reviews, 1 that the project had" in result.err and result.out.startswith("8 reviews")
     assert judged_texts == [row[2] for row in REVIEWS]
