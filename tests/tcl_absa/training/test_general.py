@@ -19,9 +19,11 @@ from modeling_tcl.tagging import decode_spans
 from preprocessing.feature_files import Features
 from tcl_absa.checkpoints.records import read_record
 from tcl_absa.evaluation.rows import feature_rows
+from tcl_absa.training.data_choice import DataChoice
 from tcl_absa.training.devices import make_optimizer
 from tcl_absa.training.distillation import TEACHER_FIELD
 from tcl_absa.training.joining import Joiner
+from tcl_absa.training.preparation import prepare_features
 from tcl_absa.training.random_relations import with_random_relations
 from tcl_absa.training.recipes import load_recipe, parse_settings
 from tcl_absa.training.sampling import TrainingRows
@@ -114,6 +116,18 @@ def folders(tmp_path):
         for split, rows in zip(("train", "test"), splits, strict=True):
             write_csv(tmp_path / name / f"{split}.csv", [HEADER[:3], *rows])
     return tmp_path / "a", tmp_path / "b"
+
+
+def test_noise_does_not_smuggle_a_test_sentence_into_training(recipe, tmp_path):
+    (tmp_path / "held").mkdir()
+    write_csv(tmp_path / "held/test.csv", [HEADER[:3], ["Our 77 is bad.", "77", "negative"]])
+    texts = [f"The soup is cold on day {day}.{' Our 77 is bad.' * (day % 2)}" for day in range(20)]
+    mention = {"aspect": [4, 8], "opinion": [12, 16], "label": "negative"}
+    (tmp_path / "own.jsonl").write_text("\n".join(json.dumps({"text": each, "mentions": [mention]}) for each in texts))
+    choice = DataChoice(["remarks", str(tmp_path / "held")], {"train": tmp_path / "own.jsonl"})
+    features = prepare_features(choice, load_recipe(str(recipe)).changed({"finds_opinions": True, "noise_share": 1.0}))
+    own = [row["text"] for row in features.train if row["source"] == "own.jsonl"]
+    assert len(own) > len(texts) and not any("77" in text for text in own)
 
 
 def test_several_datasets_lose_their_overlap_and_are_scored_apart(folders, recipe, cli, tmp_path):
