@@ -30,10 +30,11 @@ class Corpus:
     counts: Counter[str] = field(default_factory=Counter)
     remarks: list[str] = field(default_factory=list)
     sha256: str | None = None
+    is_judged: bool = False  # its labels are a model's, but for a user's corrections
 
     @property
     def notes(self) -> list[str]:
-        return self.remarks + [f"{self.name}: {count:,} {what}." for what, count in self.counts.items() if count]
+        return self.remarks + [f"{self.name}: {what}: {count:,}." for what, count in self.counts.items() if count]
 
 
 def count_aspects(examples: Iterable[Example]) -> int:

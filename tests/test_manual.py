@@ -28,8 +28,10 @@ def test_the_readme(cli, tmp_path, monkeypatch):
     for name, part in (("reviews", rows[:12]), ("next-month", rows[8:20])):
         write_xlsx(tmp_path / f"{name}.xlsx", Reviews=[list(rows[0]), *(list(row.values()) for row in part)])
     shortened = {"train": ["--epochs", 1, "--set", "min_steps=0"]}
-    said = [cli(*words, *shortened.get(words[0], [])).out for words in commands("README.md")]
-    assert said[1].startswith("strap: negative") and said[3].startswith("20 reviews")
+    results = [cli(*words, *shortened.get(words[0], [])) for words in commands("README.md")]
+    said = [each.out for each in results]
+    assert "left unchanged count as right" in results[4].err and "accuracy fell" not in results[4].err
+    assert said[3].startswith("20 reviews") and said[5].startswith("strap: negative")
     assert (tmp_path / "my-model/model.safetensors").is_file() and (tmp_path / "next-month.html").is_file()
     out = run_python("-c", "\n".join(blocks("README.md", "python")), cwd=tmp_path, PYTHONPATH=ROOT)
     assert "'request': True" in out and out.endswith("strap negative ['flimsy']\n")

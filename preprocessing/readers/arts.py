@@ -33,7 +33,7 @@ def read_arts(path: Path, document: dict[str, Any]) -> Corpus:
                 start, end = min(distances, key=distances.__getitem__)
                 corpus.counts["offsets moved to the term's nearest occurrence"] += 1
             elif end <= len(text) and text[start:end].strip():
-                corpus.counts["terms are not in their texts, and keep their offsets"] += 1
+                corpus.counts["terms that are not in their texts, and keep their offsets"] += 1
             else:
                 raise ValueError(f"{where}: {term!r} is not in the text, and {start}-{end} covers no word of it.")
         span = Span(start, end, checked_label(record["polarity"], where), group=key.partition("_adv")[0])

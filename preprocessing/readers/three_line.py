@@ -43,7 +43,7 @@ def read_three_line(path: Path, content: str) -> Corpus:
         if (text := checked_text(template.replace(PLACEHOLDER, term), f"{path}, line {text_line}", corpus)) is None:
             continue
         start = template.index(PLACEHOLDER)
-        corpus.counts[f"records hold {PLACEHOLDER} more than once; the first is the aspect"] += (
+        corpus.counts[f"records with several {PLACEHOLDER}, of which the first is the aspect"] += (
             template.count(PLACEHOLDER) > 1
         )
         corpus.examples.append(Example(text, (Span(start, start + len(term), _NUMBERED_LABELS.get(label, label)),)))

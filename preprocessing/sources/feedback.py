@@ -135,7 +135,7 @@ def point_corpus(dataset: str, split: str, data_dir: Path | None) -> Corpus:
         wanted = languages if split == "test" else languages & {not dataset.endswith("-world")}
         if wanted:
             found = labelled_texts(name, split, data_dir)
-            corpus.counts["labelled texts were not found in their sources"] += len(stored) - len(found)
+            corpus.counts["labelled texts not found in their sources"] += len(stored) - len(found)
             kept = [each for each in found if each.is_english in wanted]
             corpus.examples += [points_example(each.text, each.points, each.heading) for each in kept]
             digest.update(json.dumps(kept).encode())

@@ -11,7 +11,8 @@ from ..console import say
 from .cache import cache_root, make_apart
 
 DEFAULT_MODEL, MULTILINGUAL_MODEL = "tcl-small", "tcl-multilingual"
-READY_MODELS = (DEFAULT_MODEL, "tcl-base", MULTILINGUAL_MODEL)
+_DOWNLOAD_MB = {DEFAULT_MODEL: 90, "tcl-base": 500, MULTILINGUAL_MODEL: 500}
+READY_MODELS = tuple(_DOWNLOAD_MB)
 PACKED = Path(__file__).with_name("ready_models")
 
 
@@ -40,7 +41,8 @@ def ready_folder(name: str) -> Path:
     if path.is_dir() and not _is_whole(path):
         shutil.rmtree(path, ignore_errors=True)
     if not path.is_dir():
-        say(f"Setting up {name} in {path.parent}. This happens once, and downloads its encoder.")
+        purpose = ", for texts that aren't English," if name == MULTILINGUAL_MODEL else ""
+        say(f"Setting up {name}{purpose} in {path.parent}. This happens once, and downloads {_DOWNLOAD_MB[name]} MB.")
         make_apart("tcl_absa.checkpoints.merging", PACKED / name, path)
     return path
 

@@ -7,7 +7,7 @@ from typing import Any
 try:
     import gradio as gr
 except ImportError as error:
-    raise ImportError('The page needs Gradio. In the checkout, run: pip install -e ".[serve]"') from error
+    raise ImportError("The page needs Gradio. Install the extra `serve`, as the README shows.") from error
 
 from ..prediction.analyzer import Analyzer
 from ..project.store import check_name, open_project

@@ -152,8 +152,8 @@ def _costliest(figures: Figures) -> list[Sentence]:
     link = Link(f"Complaints about {figures.reviews.topics[at]}", Selection(COMPLAINT, at))
     if figures.promoter_costs:
         return [[link, f" take {costs[at].total:.0f} points from the net promoter score."]]
-    less = f"{costs[at].each:.1f} {figures.scale.unit} less"
-    return [[link, f" go with {less}, which takes {costs[at].total:.2f} from the mean."]]
+    each = f"{costs[at].each:.1f} {figures.scale.unit}"
+    return [[link, f" cost {each} each. Together they lower the mean rating by {costs[at].total:.2f}."]]
 
 
 def left_out(figures: Figures) -> list[str]:

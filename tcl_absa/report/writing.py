@@ -57,6 +57,6 @@ def write_report(project: Project, path: Path, choice: ReportChoice) -> None:
     figures = Figures(project, choice)
     say(*figures.reviews.dimensions.remarks)
     if choice.where:
-        say(Notice("narrowed", count=len(figures.reviews), where=" and ".join(choice.where)))
+        say(Notice("narrowed", count=len(figures.reviews), total=project.value("SELECT count(*) FROM reviews")))
     is_json = path.suffix.lower() == ".json"
     write_text(path, json.dumps(as_json(figures), ensure_ascii=False, indent=1) + "\n" if is_json else as_html(figures))

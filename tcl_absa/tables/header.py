@@ -123,7 +123,7 @@ def table_from_grid(name: str, grid: Callable[[], Iterator[NumberedRow]], header
             blanks.clear()
             yield number, [*cells[:width], *[None] * (width - len(cells))]
         if skipped:
-            table.note(f"{skipped:,} wholly empty rows were left out.")
+            table.note(f"wholly empty rows that were left out: {skipped:,}.")
 
     table = Table(name, header.names, rows)
     if titles:

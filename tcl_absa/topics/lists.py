@@ -55,6 +55,7 @@ def topics_text(topics: Topics) -> str:
     return "\n".join(
         [
             "# One topic a line, with any words that go with it after a colon. `overall` and `other` are always there.",
+            "# Words after `other:` name the thing that is reviewed.",
             *lines,
             "",
         ]

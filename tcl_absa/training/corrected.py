@@ -49,7 +49,7 @@ def read_judged(judged: JudgedFile, options: ReadOptions) -> Corpus:
     table.notes.append(
         f"{table.name} is an output of predict: the labels are in {table.columns[judged.own['prediction']]!r}."
     )
-    corpus = Corpus(table.name, remarks=table.notes)
+    corpus = Corpus(table.name, remarks=table.notes, is_judged=True)
     for row in sorted((row for review in judged.reviews for row in review.rows), key=lambda row: row.number):
         if not row.words:
             corpus.counts["rows skipped because they have no mention"] += 1
@@ -57,10 +57,10 @@ def read_judged(judged: JudgedFile, options: ReadOptions) -> Corpus:
             missing.append(f"row {row.number} ({row.words!r})")
         elif checked_text(row.text, f"{table.name}, row {row.number}", corpus) is not None:
             opinions = row.opinion_spans()
-            corpus.counts["mentions no longer match their offsets, and were taken from the nearest place"] += (
+            corpus.counts["mentions that no longer match their offsets, and were taken from the nearest place"] += (
                 row.is_moved
             )
-            corpus.counts["mentions are struck out or have no prediction, and count as no mention"] += not row.label
+            corpus.counts["struck-out or emptied mentions, which count as no mention"] += not row.label
             corpus.counts["opinions skipped because their words are not in their texts"] += len(
                 row.opinions or ()
             ) - len(opinions)
@@ -76,14 +76,14 @@ def read_judged(judged: JudgedFile, options: ReadOptions) -> Corpus:
 
 def read_project(path: Path) -> Corpus:
     """The texts with a mention that the user has checked. Others stand beside them, so that not all is an exception."""
-    corpus = Corpus(str(path))
+    corpus = Corpus(str(path), is_judged=True)
     with open_project(path) as project:
         checked = "texts.id IN (SELECT text_id FROM mentions JOIN corrections ON mention_id = id WHERE sets_verdict)"
         query = f"SELECT texts.id, heading, text FROM {CURRENT_TEXTS} WHERE length(text) <= {MAX_TEXT_CHARS} AND"
         texts = project.run(f"{query} {checked}").fetchall()
         if not texts:
             raise ValueError(f"{path} has no corrections to learn from. Correct or confirm some mentions first.")
-        corpus.counts["texts have mentions that you checked"] = len(texts)
+        corpus.counts["texts with mentions that you checked"] = len(texts)
         others = f"{query} NOT {checked} AND status = 'ok' ORDER BY cells_key, texts.id LIMIT ?"
         known = {text for _, _, text in texts}
         sample = project.run(others, [max(len(texts), _UNCHECKED_TEXTS)]).fetchall()

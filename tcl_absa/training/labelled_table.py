@@ -64,7 +64,7 @@ def _choose_span(
     if cells["ordinal"] and not markers.spans:
         return text, nth_mention(text, term, checked_number(cells["ordinal"], "ordinal", where))
     if len(mentions) > 1:
-        counts["aspects occur more than once, and the first mention was taken (start and end choose another)"] += 1
+        counts["aspects that occur more than once, and were taken at the first (start and end choose another)"] += 1
     return markers.plain, mentions[0] if mentions else None
 
 
@@ -86,7 +86,7 @@ def read_table(table: Table, options: ReadOptions) -> Corpus:
         if (text := checked_text(cell(row, columns.text), where, corpus)) is None:
             continue
         if not (cells["aspect"] or cells["label"] or given or Markers(text).spans):
-            corpus.counts["rows have no aspect and no label, and count as texts without aspects"] += 1
+            corpus.counts["rows with no aspect and no label, which count as texts without aspects"] += 1
             corpus.examples.append(Example(text, is_review=True))
             continue
         text, span = _choose_span(text, given, cells, where, corpus.counts)
@@ -100,7 +100,7 @@ def read_table(table: Table, options: ReadOptions) -> Corpus:
     merged = merge_by_text(corpus.examples)
     for example in merged:
         if len(set(example.spans)) > len({(span.start, span.end) for span in example.spans}):
-            corpus.counts["texts give one mention different labels (if they mean different mentions, add offsets)"] += 1
+            corpus.counts["texts that give one mention different labels (if they mean two, add offsets)"] += 1
             incomplete.add(example.text)
     corpus.examples = [
         replace(example, complete=False) if example.text in incomplete else example for example in merged

@@ -71,4 +71,4 @@ def test_other_formats(data_dir):
 
 def test_a_note_names_its_dataset_when_there_are_several(data_dir, capsys):
     DataChoice(["mabsa-hotel-de", "mabsa-laptop-de"], data_dir=data_dir).load("dev")
-    assert "mabsa-hotel-de, dev.txt: 72 NULL targets skipped" in capsys.readouterr().err
+    assert "mabsa-hotel-de, dev.txt: NULL targets skipped: 72" in capsys.readouterr().err

@@ -110,7 +110,7 @@ def test_text_stays_text_and_an_output_reads_back_as_labelled_data(predict, tmp_
     assert [(e.text, e.spans[0].start, e.spans[0].label) for e in corpus.examples] == [
         (text, text.index("soup"), row[6]) for text, row in zip(AWKWARD, cells, strict=False)
     ]
-    assert "1 rows skipped because they have no mention" in corpus.notes[-1]
+    assert "rows skipped because they have no mention: 1" in corpus.notes[-1]
 
 
 @pytest.mark.parametrize("source", ["xlsx", "parquet"])

@@ -88,7 +88,7 @@ def test_since_compares_and_where_narrows(cli, tmp_path):
     reviews = months([(5, 50)] * 4 + [(25, 50)] * 2, "A") + months([(5, 50)] * 6, "B")
     found = report(cli, tmp_path, ["date", "shop"], reviews, "--since", "2026-05", "--where", "Shop=a")
     assert found["reviews"] == 300 and brief(found) == [("rise", "2026-05", None, None)]
-    assert "covers the 300 reviews with Shop=a" in found["said"]
+    assert "covers 300 of all 600 reviews" in found["said"]
     assert [row["complaints"] for row in found["since"]["rows"]] == [20, 50]
     for options, message in [
         (["--where", "shop=C"], "It has 'A', 'B'"),
