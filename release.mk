@@ -54,17 +54,17 @@ same-settings:
 $(RELEASE_DIR)/opinions-%/run.json: | same-settings .venv/.installed
 	$(TRAIN) --dataset $(DATASETS)$(call if_multilingual,$(OTHER_DATASETS))
 
-$(RELEASE_DIR)/points-%/run.json: $(RELEASE_DIR)/opinions-%/run.json
-	$(GO_ON)
-
-$(RELEASE_DIR)/ready-base/run.json: $(RELEASE_DIR)/opinions-base/run.json
+$(RELEASE_DIR)/points-base/run.json: $(RELEASE_DIR)/opinions-base/run.json
 	$(GO_ON)
 
 # The teacher is the tcl-base in the package.
 TEACHER := $(if $(filter base,$(RECIPES)),$(RELEASE_DIR)/tcl-base.scores.json)
 
-$(RELEASE_DIR)/ready-%/run.json: $(RELEASE_DIR)/points-%/run.json | $(TEACHER)
+$(RELEASE_DIR)/points-%/run.json: $(RELEASE_DIR)/opinions-%/run.json | $(TEACHER)
 	$(GO_ON),feedback-taught
+
+$(RELEASE_DIR)/ready-%/run.json: $(RELEASE_DIR)/points-%/run.json
+	$(GO_ON)
 
 # What is scored is the packed model, merged as a user's machine merges it.
 $(RELEASE_DIR)/tcl-%.scores.json: $(RELEASE_DIR)/ready-%/run.json

@@ -26,6 +26,7 @@ from .records import RECORD_FILE, read_record_file
 from .saving import save_checkpoint
 
 HEADS = "heads.safetensors"
+_ROUNDING = 1e-5  # a singular value below this is left over from adding the adapters to the weights
 
 
 def _low_rank(change: Tensor, rank: int) -> tuple[Tensor, Tensor]:
@@ -35,20 +36,24 @@ def _low_rank(change: Tensor, rank: int) -> tuple[Tensor, Tensor]:
     return left[:, :rank] * roots, roots[:, None] * right[:rank]
 
 
-def pack(source: Checkpoint, record: dict[str, Any], rank: int, path: Path) -> None:
+def pack(source: Checkpoint, record: dict[str, Any], path: Path) -> None:
     """What all stages of training changed in the encoder, as one adapter, and all that is not the encoder, in fp16."""
     heads = {name: value for name, value in source.model.state_dict().items() if not name.startswith("encoder.")}
     recipe = record["recipe"]
     before = AutoModel.from_pretrained(find_encoder(recipe["encoder"], recipe["encoder_revision"])).float().state_dict()
-    adapter, targets = {}, []
+    changes = {}
     for name, weight in source.model.encoder.state_dict().items():
         if not torch.equal(weight, before[name]):
-            targets.append(layer := name.removesuffix(".weight"))
+            changes[layer := name.removesuffix(".weight")] = weight - before[name]
             if not isinstance(source.model.encoder.get_submodule(layer), torch.nn.Linear):
                 raise ValueError(f"{name} has changed, and an adapter holds only linear layers. Set adapter_rank.")
-            for part, matrix in zip("BA", _low_rank(weight - before[name], rank), strict=True):
-                adapter[f"base_model.model.{layer}.lora_{part}.weight"] = matrix.contiguous()
-    lora = {"peft_type": "LORA", "r": rank, "lora_alpha": rank, "target_modules": sorted(targets)}
+    rank = max(int(torch.linalg.matrix_rank(change, atol=_ROUNDING)) for change in changes.values())
+    adapter = {
+        f"base_model.model.{layer}.lora_{part}.weight": matrix.contiguous()
+        for layer, change in changes.items()
+        for part, matrix in zip("BA", _low_rank(change, rank), strict=True)
+    }
+    lora = {"peft_type": "LORA", "r": rank, "lora_alpha": rank, "target_modules": sorted(changes)}
     with atomic_folder(path) as folder:
         source.model.config.to_json_file(folder / "config.json")
         (folder / ADAPTER_CONFIG).write_text(json.dumps(lora, indent=2) + "\n", encoding="utf-8")

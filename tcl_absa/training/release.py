@@ -24,7 +24,7 @@ from ..checkpoints.loading import load_checkpoint
 from ..checkpoints.merging import pack
 from ..checkpoints.parse_head import PARSE_HEAD_FILE
 from ..checkpoints.ready import PACKED, ready_folder
-from ..checkpoints.records import RECORD_FILE, read_json, read_record, read_record_file
+from ..checkpoints.records import RECORD_FILE, read_json, read_record_file
 from ..topics import encoder as topic_encoders
 from ..topics.encoder import ABOUT_FILE, WEIGHTS_FILE
 from .data_choice import DataChoice
@@ -39,23 +39,20 @@ _PARSED_TEXTS = {"tcl-small": 1500, "tcl-base": 600}  # of each dataset, for a f
 
 
 def _stages(folder: Path) -> list[dict[str, Any]]:
-    """The records of the runs that led to this checkpoint, which lie beside it, and its own."""
-    record = read_record(folder)
-    if record is None:
-        raise ValueError(f"{folder} has no run record.")
-    start = record["fine_tuned_from"]
-    return [*(_stages(folder.with_name(start["name"])) if start else ()), record]
+    """What each run took that led to this checkpoint. They lie beside it, back to the first or to a ready model."""
+    record = read_record_file(folder / RECORD_FILE)
+    start, own = record["fine_tuned_from"], {key: record[key] for key in ("seconds", "steps", "hardware")}
+    return record.get("stages") or [*(_stages(folder.with_name(start["name"])) if start else ()), own]
 
 
 def pack_model(checkpoint: str, name: str) -> None:
     """The thresholds are the recipe's of today: they only decode, so choosing them anew takes no training."""
-    source, stages = load_checkpoint(checkpoint), _stages(Path(checkpoint))
-    record, recipe = stages[-1], load_recipe(name.replace("tcl-", "ready-"))
+    source, recipe = load_checkpoint(checkpoint), load_recipe(name.replace("tcl-", "ready-"))
+    record = read_record_file(Path(checkpoint, RECORD_FILE)) | {"stages": _stages(Path(checkpoint))}
     for setting in (each for each in recipe.model if each.endswith("_threshold")):
         setattr(source.model.config, setting, recipe.model[setting])
         record["recipe"][setting] = recipe.model[setting]
-    record["stages"] = [{key: each[key] for key in ("seconds", "steps", "hardware")} for each in stages]
-    pack(source, record, sum(each["recipe"]["adapter_rank"] for each in stages), PACKED / name)
+    pack(source, record, PACKED / name)
 
 
 def add_topic_encoder(name: str) -> None:
