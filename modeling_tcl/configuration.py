@@ -81,6 +81,7 @@ class TCLConfig(PretrainedConfig):
         reads_headings: bool = False,
         request_threshold: float = 0.5,
         complaint_threshold: float = 0.0,
+        lone_complaint_threshold: float = 0.0,
         aspect_threshold: float = 0.35,
         opinion_threshold: float = 0.25,
         bare_aspect_threshold: float = 0.0,
@@ -137,6 +138,7 @@ class TCLConfig(PretrainedConfig):
         self.reads_headings = reads_headings
         self.request_threshold = request_threshold
         self.complaint_threshold = complaint_threshold
+        self.lone_complaint_threshold = lone_complaint_threshold
         self.aspect_threshold = aspect_threshold
         self.opinion_threshold = opinion_threshold
         self.bare_aspect_threshold = bare_aspect_threshold

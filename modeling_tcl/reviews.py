@@ -1,6 +1,6 @@
 """Whole reviews in, judged mentions out. `Analyzer` and a checkpoint's `handler.py` both run this."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -280,11 +280,19 @@ class ReviewReader:
             for shares, links, is_request in zip(result.probabilities, result.links, result.requests, strict=True)
         ]
 
-    def _credible(self, judged: dict[CharSpan, tuple[Verdict, Passage]]) -> list[CharSpan]:
-        """In a review that praises more than it blames, a doubtful complaint is mostly just part of the story."""
-        sure = {span: verdict.probabilities for span, (verdict, _) in judged.items() if not verdict.is_doubtful}
-        tone = [self.labels[shares.index(max(shares))] for shares in sure.values()]
-        return list(sure if tone.count(_PRAISE) > tone.count(_BLAME) else judged)
+    def _credible(self, judged: dict[CharSpan, Verdict]) -> list[CharSpan]:
+        """In a review that praises more than it blames, a doubtful complaint is mostly just part of the story.
+
+        And a review's only complaint is mostly a misreading, unless the model is fairly sure that it is negative.
+        """
+        labels = {span: self.labels[own.probabilities.index(max(own.probabilities))] for span, own in judged.items()}
+        sure = [span for span, own in judged.items() if not own.is_doubtful]
+        tone = Counter(labels[span] for span in sure)
+        kept = sure if tone[_PRAISE] > tone[_BLAME] else list(judged)
+        blamed = [span for span in kept if labels[span] == _BLAME]
+        if len(blamed) == 1 and max(judged[blamed[0]].probabilities) < self.model.config.lone_complaint_threshold:
+            kept.remove(blamed[0])
+        return kept
 
     def _finish(self, job: _Job, scores: dict[int, list[Verdict]]) -> Review:
         text, as_given = job.request.text, job.markers.as_given
@@ -293,7 +301,8 @@ class ReviewReader:
             for passage in job.passages
             for span, verdict in zip(passage.spans, scores.get(id(passage), ()), strict=True)
         }
-        named = job.named if job.named is not None else [(None, span) for span in self._credible(judged)]
+        if (named := job.named) is None:
+            named = [(None, span) for span in self._credible({span: own[0] for span, own in judged.items()})]
         mentions = []
         for topic, span in sorted(named, key=lambda pair: pair[1]):
             (start, end), (verdict, passage) = as_given(span), judged[span]

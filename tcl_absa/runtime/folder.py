@@ -20,7 +20,7 @@ CHECKSUMS = "files_sha256"
 # What a config says by leaving these out.
 _ABSENT = {
     **dict.fromkeys(("finds_opinions", "finds_requests", "reads_headings"), False),
-    **dict.fromkeys(("bare_aspect_threshold", "complaint_threshold"), 0.0),
+    **dict.fromkeys(("bare_aspect_threshold", "complaint_threshold", "lone_complaint_threshold"), 0.0),
     "id2label": {"0": "LABEL_0", "1": "LABEL_1"},
 }
 

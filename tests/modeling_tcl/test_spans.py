@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from modeling_tcl.passages import is_one_item, split_passages
+from modeling_tcl.reviews import ReviewReader, Verdict
 from modeling_tcl.spans import Markers, find_any_mentions, find_mentions, without_stray_marks
 from modeling_tcl.tagging import IGNORED, NUM_TAGS, decode_spans, find_spans, likely_spans, tag_opinions, tag_pieces
 
@@ -194,3 +195,11 @@ def test_thousands_of_terms_are_compiled_once():
 def test_a_lists_lines_are_apart_and_wrapped_lines_are_not():
     assert not is_one_item("Pros:\n- battery\n- bright", 8, 18) and is_one_item("Pros:\n- bright screen", 8, 15)
     assert is_one_item("The screen is\nbright", 4, 14)
+
+
+@pytest.mark.parametrize(("blames", "kept"), [([0.6], 0), ([0.8], 1), ([0.6, 0.6], 2)])
+def test_a_reviews_only_complaint_must_be_sure(blames, kept):
+    reader = SimpleNamespace(labels=["negative", "positive"], model=SimpleNamespace())
+    reader.model.config = SimpleNamespace(lone_complaint_threshold=0.7)
+    judged = {(at, at + 1): Verdict([blame, 1 - blame], [], False) for at, blame in enumerate([0.45, *blames])}
+    assert ReviewReader._credible(reader, judged) == list(judged)[: 1 + kept]
