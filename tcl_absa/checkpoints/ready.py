@@ -42,7 +42,7 @@ def ready_folder(name: str) -> Path:
         shutil.rmtree(path, ignore_errors=True)
     if not path.is_dir():
         purpose = ", for texts that aren't English," if name == MULTILINGUAL_MODEL else ""
-        say(f"Setting up {name}{purpose} in {path.parent}. This happens once, and downloads {_DOWNLOAD_MB[name]} MB.")
+        say(f"Setting up {name}{purpose} in {path.parent}. This happens once, and may fetch {_DOWNLOAD_MB[name]} MB.")
         make_apart("tcl_absa.checkpoints.merging", PACKED / name, path)
     return path
 
