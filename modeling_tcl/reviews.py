@@ -283,14 +283,15 @@ class ReviewReader:
     def _credible(self, judged: dict[CharSpan, Verdict]) -> list[CharSpan]:
         """In a review that praises more than it blames, a doubtful complaint is mostly just part of the story.
 
-        And a review's only complaint is mostly a misreading, unless the model is fairly sure that it is negative.
+        And one complaint amid praise is often a misreading, unless the model is fairly sure that it is negative.
         """
         labels = {span: self.labels[own.probabilities.index(max(own.probabilities))] for span, own in judged.items()}
         sure = [span for span, own in judged.items() if not own.is_doubtful]
         tone = Counter(labels[span] for span in sure)
         kept = sure if tone[_PRAISE] > tone[_BLAME] else list(judged)
         blamed = [span for span in kept if labels[span] == _BLAME]
-        if len(blamed) == 1 and max(judged[blamed[0]].probabilities) < self.model.config.lone_complaint_threshold:
+        least = self.model.config.lone_complaint_threshold
+        if tone[_PRAISE] and len(blamed) == 1 and max(judged[blamed[0]].probabilities) < least:
             kept.remove(blamed[0])
         return kept
 

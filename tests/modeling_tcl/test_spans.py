@@ -197,9 +197,9 @@ def test_a_lists_lines_are_apart_and_wrapped_lines_are_not():
     assert is_one_item("The screen is\nbright", 4, 14)
 
 
-@pytest.mark.parametrize(("blames", "kept"), [([0.6], 0), ([0.8], 1), ([0.6, 0.6], 2)])
-def test_a_reviews_only_complaint_must_be_sure(blames, kept):
+@pytest.mark.parametrize(("blames", "kept"), [([0.4, 0.6], 1), ([0.4, 0.8], 2), ([0.4, 0.6, 0.6], 3), ([0.6], 1)])
+def test_a_lone_complaint_amid_praise_must_be_sure(blames, kept):
     reader = SimpleNamespace(labels=["negative", "positive"], model=SimpleNamespace())
     reader.model.config = SimpleNamespace(lone_complaint_threshold=0.7)
-    judged = {(at, at + 1): Verdict([blame, 1 - blame], [], False) for at, blame in enumerate([0.45, *blames])}
-    assert ReviewReader._credible(reader, judged) == list(judged)[: 1 + kept]
+    judged = {(at, at + 1): Verdict([blame, 1 - blame], [], False) for at, blame in enumerate(blames)}
+    assert ReviewReader._credible(reader, judged) == list(judged)[:kept]

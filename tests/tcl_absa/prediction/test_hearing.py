@@ -28,6 +28,7 @@ def kinds(review):
         "The battery dies fast.",
         "far from good",
         "used to be great",
+        "much better at the place next door",
         "The coffee is far better across the road",
     ],
 )
