@@ -27,7 +27,8 @@ RELEASE := $(BIN)/python -m tcl_absa.training.release
 TRAIN = $(TCL_ABSA) train --recipe $(notdir $(@D)) --output $(@D) --resume $(TRAIN_OPTIONS)
 GO_ON = $(TRAIN) --from $(<D) --dataset $(POINTS)$(call if_multilingual,$(OTHER_POINTS))
 
-export RELEASE_SETTINGS := DATASETS=$(DATASETS) POINTS=$(POINTS) TRAIN_OPTIONS=$(TRAIN_OPTIONS)
+export RELEASE_SETTINGS := DATASETS=$(DATASETS) POINTS=$(POINTS) OTHER_DATASETS=$(OTHER_DATASETS) \
+	OTHER_POINTS=$(OTHER_POINTS) TRAIN_OPTIONS=$(TRAIN_OPTIONS)
 
 .PHONY: release same-settings
 .SECONDARY:

@@ -30,8 +30,9 @@ def test_the_readme(cli, tmp_path, monkeypatch):
     shortened = {"train": ["--epochs", 1, "--set", "min_steps=0"]}
     results = [cli(*words, *shortened.get(words[0], [])) for words in commands("README.md")]
     said = [each.out for each in results]
-    assert "left unchanged count as right" in results[4].err and "accuracy fell" not in results[4].err
-    assert said[3].startswith("20 reviews") and said[5].startswith("strap: negative")
+    assert "left unchanged count as right" in results[5].err and "accuracy fell" not in results[5].err
+    assert said[1].startswith("price: positive") and "service: negative" in said[1]
+    assert said[4].startswith("20 reviews") and said[6].startswith("strap: negative")
     assert (tmp_path / "my-model/model.safetensors").is_file() and (tmp_path / "next-month.html").is_file()
     out = run_python("-c", "\n".join(blocks("README.md", "python")), cwd=tmp_path, PYTHONPATH=ROOT)
     assert "'request': True" in out and out.endswith("strap negative ['flimsy']\n")

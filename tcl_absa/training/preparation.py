@@ -37,7 +37,7 @@ def prepare_features(choice: DataChoice, recipe: Recipe, start: Checkpoint | Non
     tests = {source.name: source.splits["test"].examples for source in sources if "test" in source.splits}
     taught = {source.name for source in sources if is_model_labelled(source)}
     data: dict[str, Any] = {"sources": [source.provenance() for source in sources]}
-    if any(part.is_judged for source in sources for part in source.splits.values()):
+    if all(part.is_judged for source in sources for part in source.splits.values()):
         data["has_own_labels"] = True
     trains, devs = _split(sources, tests, taught, recipe, data)
     train, dev = pooled(trains), pooled(devs)

@@ -48,7 +48,8 @@ def _stages(folder: Path) -> list[dict[str, Any]]:
 def pack_model(checkpoint: str, name: str) -> None:
     """The thresholds are the recipe's of today: they only decode, so choosing them anew takes no training."""
     source, recipe = load_checkpoint(checkpoint), load_recipe(name.replace("tcl-", "ready-"))
-    record = read_record_file(Path(checkpoint, RECORD_FILE)) | {"stages": _stages(Path(checkpoint))}
+    record = read_record_file(Path(checkpoint, RECORD_FILE))
+    record["stages"] = _stages(Path(checkpoint))
     for setting in (each for each in recipe.model if each.endswith("_threshold")):
         setattr(source.model.config, setting, recipe.model[setting])
         record["recipe"][setting] = recipe.model[setting]

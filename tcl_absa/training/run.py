@@ -163,7 +163,10 @@ def _say_scores(loop: Loop, metrics: dict[str, Any]) -> None:
     which = "the best" if loop.chooses_epoch else "the last"
     say(f"{where} after epoch {loop.progress.best_epoch}, {which}: {describe(metrics['dev'], intervals=True)}")
     if "has_own_labels" in loop.features.data:
-        say("Rows that you left unchanged count as right. So with few corrections the scores start high, and may fall.")
+        say(
+            "Rows that you left unchanged count as right, so with few corrections the scores start high and fall a "
+            "little. If they fell far, check the corrections, or lower learning_rate with --set."
+        )
     elif metrics["dev"]["accuracy"] < metrics.get("dev_before", {}).get("accuracy", 0):
         say("Warning: dev accuracy fell. Check the labels, add rows, or lower learning_rate with --set.")
     say(*(f"Test, {name} ({scores['n']:,} aspects): {describe(scores)}" for name, scores in metrics["test"].items()))

@@ -206,7 +206,7 @@ def test_a_trial_does_not_pass_for_the_release(tmp_path):
     assert make("same-settings").returncode == make("same-settings", trial).returncode == 0
     (tmp_path / "opinions-small").mkdir()
     assert make("same-settings", trial).returncode == 0
-    for variables in ([], [trial, "DATASETS=rest14"]):
+    for variables in ([], [trial, "DATASETS=rest14"], [trial, "OTHER_POINTS="]):
         refused = make("release", *variables)
         assert refused.returncode and f"{trial}. Remove it" in refused.stderr and not refused.stdout.count("absent")
 
