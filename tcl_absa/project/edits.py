@@ -21,7 +21,7 @@ from .names import Names
 from .store import Project
 
 _VERDICT_FIELDS = {"words", "label", "request", "opinions"}
-_NEWER_THAN_THE_STATE = 10  # a row that is marked as checked can't come from a state in which it wasn't
+_ONLY_ONE_IS_CHECKED = 10  # a row that is marked as checked can't come from a state that wasn't, nor the reverse
 
 
 class Placed(NamedTuple):
@@ -79,7 +79,8 @@ class Edits:
             for field in ("topic", "issue"):
                 self._take_new_names(field, matches, bases)
         for match, base in zip(matches, bases, strict=True):
-            changed, unlike = (self._differences(match.placed, state) for state in (base, match.states[-1]))
+            ignored = {"issue"} if self._has_a_leftover_issue(match) else set()
+            changed, unlike = (self._differences(match.placed, state) - ignored for state in (base, match.states[-1]))
             self.counts["corrected"] += bool(changed & unlike)
             self.counts["older_export"] += bool(unlike - changed) and match.mention.is_corrected
             if changed & unlike:
@@ -87,6 +88,11 @@ class Edits:
         for placed in added:
             self._checked(placed, self._add)
         return self.counts
+
+    def _has_a_leftover_issue(self, match: _Match) -> bool:
+        """A row that was moved to another topic still shows the issue that it had there, however often it is read."""
+        differences = (self._differences(match.placed, state) for state in match.states if state.prediction)
+        return bool(match.placed.row.issue) and any(own & {"topic", "issue"} == {"topic"} for own in differences)
 
     def _checked(self, placed: Placed, change: Any, *arguments: Any) -> None:
         try:
@@ -161,7 +167,9 @@ class Edits:
             since = 0
             for state in states:
                 cost = len(self._differences(placed, state))
-                cost += _NEWER_THAN_THE_STATE * (placed.row.confidence == 1 > state.confidence + 1e-3)
+                if placed.row.confidence > 0:  # else the file has none
+                    low, high = sorted((placed.row.confidence, state.confidence))
+                    cost += _ONLY_ONE_IS_CHECKED * (high == 1 > low + 1e-3)
                 steps[since] += cost
                 steps[since := state.version] -= cost
         costs = list(accumulate(steps[:-1]))

@@ -37,6 +37,17 @@ def test_every_kind_of_edit_is_applied_in_any_order_of_the_rows(cafe, judged_tex
     assert "0 mentions corrected, 0 added" in cafe.apply(rows).err and cafe.rows() == rows and not judged_texts
 
 
+@pytest.mark.parametrize("edits", [{"staff": "Manners", "price": None}, {"staff": "price", "waiter": "coffee"}])
+def test_reading_a_corrected_file_again_changes_nothing(cafe, edits):
+    """Neither the moved row's old issue nor the old topic of a mention that followed it is a new correction."""
+    rows = cafe.rows()
+    for words, topic in edits.items():
+        row_of(rows, words).update({"topic": topic} if topic else {"prediction": "neutral"})
+    cafe.apply(rows)
+    once = cafe.rows()
+    assert "0 mentions corrected" in cafe.apply(rows).err and cafe.rows() == once
+
+
 def test_an_older_export_does_not_take_back_newer_corrections(cafe):
     older, newer = cafe.rows(), cafe.rows()
     row_of(newer, "price")["prediction"] = "neutral"
