@@ -8,6 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 
 from modeling_tcl.labels import normalise_label
 
+from .notices import counted
+
 _CONTROL_CODE = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f]")
 _SENTIMENT_COLOURS = {"negative": "#c8402f", "neutral": "#757d89", "positive": "#1c7f6e", "request": "#a8630a"}
 _OTHER_COLOURS = ("#3b62b0", "#7b4bab", "#0d7a9e", "#a83f7c", "#5c7418")
@@ -26,10 +28,6 @@ def markdown_text(value: Any) -> str:
 
 def share(part: float) -> str:
     return f"{part:.1%}" if 0 < part < 0.0095 else f"{part:.0%}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 _environment = Environment(

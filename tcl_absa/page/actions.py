@@ -12,7 +12,7 @@ from modeling_tcl.atomic import write_text
 from modeling_tcl.spans import find_mentions
 
 from ..console import say
-from ..notices import Notice
+from ..notices import Notice, counted
 from ..project import corrections
 from ..project.adding import remove_file
 from ..project.exporting import Export
@@ -21,7 +21,6 @@ from ..project.mentions import stored_mention
 from ..project.migrations import NO_ISSUE
 from ..project.names import Names, add_topics, listed_topics
 from ..project.store import SUFFIX, Project
-from ..rendering import counted
 from ..report.dimensions import find_dimensions
 from ..topics.lists import topics_text
 from . import jobs

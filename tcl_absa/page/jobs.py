@@ -8,6 +8,7 @@ from modeling_tcl.reviews import Topics
 
 from ..checkpoints.ready import READY_MODELS
 from ..checkpoints.records import read_record
+from ..notices import counted
 from ..project.adding import add_file, remembered
 from ..project.exporting import totals
 from ..project.filing import file_for_a_report
@@ -16,7 +17,6 @@ from ..project.judged_file import JudgedFile, is_judged
 from ..project.judging import judge, unjudged, use_model
 from ..project.names import set_topics
 from ..project.store import Project, open_project
-from ..rendering import counted
 from ..report.dimensions import find_dimensions
 from ..tables.review_files import ReviewFile
 from ..training.fine_tuning import fine_tune

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ..rendering import counted
+from ..notices import counted
 
 # Each task takes every core, so those of different visitors take turns.
 _TURN = threading.Lock()

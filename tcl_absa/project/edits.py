@@ -79,8 +79,9 @@ class Edits:
             for field in ("topic", "issue"):
                 self._take_new_names(field, matches, bases)
         for match, base in zip(matches, bases, strict=True):
-            ignored = {"issue"} if self._has_a_leftover_issue(match) else set()
-            changed, unlike = (self._differences(match.placed, state) - ignored for state in (base, match.states[-1]))
+            changed, unlike = (self._differences(match.placed, state) for state in (base, match.states[-1]))
+            if "issue" in unlike and self._has_a_leftover_issue(match):
+                unlike.remove("issue")
             self.counts["corrected"] += bool(changed & unlike)
             self.counts["older_export"] += bool(unlike - changed) and match.mention.is_corrected
             if changed & unlike:

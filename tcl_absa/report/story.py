@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ..rendering import counted, share
+from ..notices import counted
+from ..rendering import share
 from .figures import Figures, Issue, Topic
 from .findings import Finding
 from .periods import spoken

@@ -98,7 +98,7 @@ def _as_people_type(
     examples: list[Example], recipe: Recipe, tokenizer: TCLTokenizer, tested: set[str]
 ) -> list[Example]:
     """With noisy copies and headings. A text with a `tested` sentence gets no copy, since noise would disguise that."""
-    safe = [each for each in examples if tested.isdisjoint(_sentence_keys(each, tokenizer))]
+    safe = [each for each in examples if not tested or tested.isdisjoint(_sentence_keys(each, tokenizer))]
     examples = [*examples, *noisy_copies(safe, recipe.noise_share)]
     return with_headings(examples, tokenizer.parser.language) if recipe.model["reads_headings"] else examples
 

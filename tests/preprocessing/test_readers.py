@@ -51,7 +51,8 @@ def test_opinions_are_merged_and_conflicts_dropped_unless_kept(read):
     document = xml("".join(opinion(*span) for span in spans))
     corpus = read("a.xml", document)
     assert found(corpus) == [("tea", 0, "positive"), ("tea", 8, None)]
-    assert "NULL targets skipped: 1" in corpus.notes[0] and "a class): 1" in corpus.notes[1]
+    assert "NULL targets skipped: 1" in corpus.notes[0]
+    assert "conflict aspects dropped (--keep-conflict makes them a class): 1." in corpus.notes[1]
     assert found(read("a.xml", document, keep_conflict=True))[1] == ("tea", 8, "conflict")
 
 
@@ -150,7 +151,10 @@ def test_every_table_format_gives_the_same_examples(tmp_path, suffix, header):
 def test_options_name_columns_and_skip_missing_aspects(read):
     options = {"text_column": "a", "aspect_column": "b", "label_column": "c", "skip_missing": True}
     corpus = read("a.csv", "a,b,c\ntea,tea,neg\ntea,soup,neg\n", **options)
-    assert found(corpus) == [("tea", 0, "negative")] and "not in their texts: 1" in corpus.notes[0]
+    assert (
+        found(corpus) == [("tea", 0, "negative")]
+        and "aspects skipped because they are not in their texts: 1." in corpus.notes[0]
+    )
     assert not corpus.examples[0].complete
 
 
@@ -169,7 +173,7 @@ def test_numbers_stay_the_users_own_labels(read):
 def test_a_repeated_aspect_is_chosen_by_offsets_or_marks_or_is_the_first(read):
     corpus = read("a.csv", "text,aspect,label,start,end\nx x,x,a,2,3\ny [[y]],y,a,,\nz z,z,a,,\n")
     assert found(corpus) == [("x", 2, "a"), ("y", 2, "a"), ("z", 0, "a")]
-    assert "aspects that occur more than once" in corpus.notes[0]
+    assert "aspects that occur more than once" in corpus.notes[0] and corpus.notes[0].endswith(": 1.")
 
 
 def test_a_dataset_with_class_labels_and_setfit_columns(tmp_path, monkeypatch):

@@ -114,7 +114,10 @@ def test_titles_and_data_are_not_taken_for_the_header(tmp_path, content, expecte
 def test_empty_rows_are_counted_and_a_txt_with_a_header_is_a_table(tmp_path):
     (tmp_path / "a.txt").write_text("id,review\n1,a\n,\n2,b\n")
     table = open_table(tmp_path / "a.txt", header_names=["review"])
-    assert [number for number, _ in table.rows()] == [2, 4] and "empty rows that were left out: 1" in table.notes[0]
+    assert [number for number, _ in table.rows()] == [
+        2,
+        4,
+    ] and "wholly empty rows that were left out: 1." in table.notes[0]
 
 
 @pytest.mark.parametrize("orient", ["columns", "index", "records", "table"])
